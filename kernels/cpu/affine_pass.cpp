@@ -1,0 +1,219 @@
+#include "cpu/affine_pass.hpp"
+
+#include <numeric>
+
+#include "core/limits.hpp"
+
+namespace keel::cpu {
+namespace {
+
+enum : size_t { kIn, kOut, kCoefficient };
+
+constexpr int64_t kFloat = sizeof(float);
+/// An axis this short is the channels of a pixel.
+constexpr int64_t kPixelSize = 4;
+constexpr int64_t kLongestPeriod = 256;
+constexpr int64_t kWidestVector = 16;
+
+CoefficientArrays operator+(const CoefficientArrays& arrays, int64_t offset) {
+  return {arrays.centre + offset, arrays.gain + offset, arrays.bias + offset};
+}
+
+/// Copies coefficients with any strides into dense rows.
+CoefficientArrays spread_out(const Kernels& kernels, const CoefficientArrays& from,
+                             int64_t column_stride, int64_t row_stride, int64_t rows,
+                             int64_t columns, Scratch& scratch) {
+  auto& to = scratch.coefficients;
+  const std::array sources{from.centre, from.gain, from.bias};
+  for (size_t array = 0; array < sources.size(); ++array) {
+    kernels.copy[kFloat - 1]({as_bytes(sources[array]), column_stride * kFloat, row_stride * kFloat},
+                             {as_bytes(to[array].data()), kFloat, columns * kFloat}, rows, columns);
+  }
+  return {to[0].data(), to[1].data(), to[2].data()};
+}
+
+}  // namespace
+
+CoefficientArrays identity_coefficients() {
+  // A bias of -0 keeps the sign of a zero.
+  static constexpr float kCentre = 0, kGain = 1, kBias = -0.0F;
+  return {&kCentre, &kGain, &kBias};
+}
+
+Finish finish_for(const Operand& output) {
+  const auto [lowest, highest] = range_of(output.type, output.bits);
+  return {.zero_point = output.quantization.zero_point, .lowest = lowest, .highest = highest};
+}
+
+struct AffinePass::Cursor {
+  const std::byte* in;
+  std::byte* out;
+  CoefficientArrays coefficients;
+
+  Cursor operator+(const Loops::Offsets& offsets) const {
+    return {in + offsets[kIn], out + offsets[kOut], coefficients + offsets[kCoefficient]};
+  }
+
+  [[nodiscard]] Cursor along(const Axis& axis, int64_t steps) const {
+    const auto& stride = axis.stride;
+    return *this + Loops::Offsets{stride[kIn] * steps, stride[kOut] * steps, stride[kCoefficient] * steps};
+  }
+};
+
+AffinePass::AffinePass(const Kernels& kernels, Type in, Type out, const Finish& finish)
+    : kernels_(&kernels),
+      in_size_(size_of(in)),
+      out_size_(size_of(out)),
+      finish_(finish),
+      cached_finish_(finish),
+      bytes_to_floats_(in == Type::uint8 && out == Type::float32 &&
+                       finish.activation == Activation::none) {
+  cached_finish_.stream = false;
+  constexpr size_t kFloats = index_of(Type::float32);
+  const bool activated = finish.activation != Activation::none;
+  const AffineKernel from_floats =
+      activated ? kernels.activate[index_of(out)] : kernels.affine[kFloats][index_of(out)];
+  load_ = activated ? nullptr : kernels.affine[index_of(in)][index_of(out)];
+  if (in == Type::float32) load_ = from_floats;
+  if (load_ == nullptr) {
+    load_ = kernels.affine[index_of(in)][kFloats];
+    store_ = from_floats;
+  }
+}
+
+void AffinePass::run(Loops loops, const std::byte* in, std::byte* out,
+                     const CoefficientArrays& coefficients, Scratch& scratch) const {
+  loops.simplify();
+  const Cursor start{in, out, coefficients};
+  if (is_periodic(loops)) return run_periodic(loops, start, scratch);
+  const std::pair<Axis, Axis> sheet = take_sheet(loops);
+  loops.for_each([&](const auto& at) { run_sheet(sheet.first, sheet.second, start + at, scratch); });
+}
+
+bool AffinePass::is_dense(const Axis& axis, int64_t inner_size) const {
+  return axis.stride[kIn] == inner_size * in_size_ && axis.stride[kOut] == inner_size * out_size_;
+}
+
+/// Whether memory is one long run whose coefficients repeat with a short period, as in nhwc.
+bool AffinePass::is_periodic(const Loops& loops) const {
+  if (loops.rank() < 2) return false;
+  const int64_t period = loops[0].size;
+  return period <= kLongestPeriod && (period % kWidestVector != 0 || period < 64) &&
+         is_dense(loops[0], 1) && is_dense(loops[1], period) &&
+         loops[1].stride[kCoefficient] == 0 && loops[1].size >= 4 * kWidestVector;
+}
+
+void AffinePass::run_periodic(Loops& loops, const Cursor& start, Scratch& scratch) const {
+  const Axis period = loops.take(0);
+  const int64_t total = period.size * loops.take(0).size;
+  const int64_t columns = round_up(kLongestPeriod / 2, std::lcm(period.size, kWidestVector));
+  const float* repeated = nullptr;
+  CoefficientArrays pattern{};
+  loops.for_each([&](const auto& offsets) {
+    const Cursor at = start + offsets;
+    if (repeated != at.coefficients.centre) {
+      repeated = at.coefficients.centre;
+      pattern = spread_out(*kernels_, at.coefficients, period.stride[kCoefficient], 0,
+                           columns / period.size, period.size, scratch);
+    }
+    const auto run_from = [&](int64_t first, int64_t rows, int64_t width) {
+      if (rows * width == 0) return;
+      run_rows({at.in + first * in_size_, columns * in_size_, at.out + first * out_size_,
+                columns * out_size_, pattern, 0, true, rows, width},
+               finish_, scratch);
+    };
+    run_from(0, total / columns, columns);
+    run_from(total - total % columns, 1, total % columns);
+  });
+}
+
+/// Takes the axis that vectors run along, and the axis of their rows.
+std::pair<AffinePass::Axis, AffinePass::Axis> AffinePass::take_sheet(Loops& loops) const {
+  if (loops.rank() == 0) return {{1, {in_size_, out_size_, 0}}, loops.take(0)};
+  size_t innermost_out = 0;
+  for (size_t axis = 1; axis < loops.rank(); ++axis) {
+    if (std::abs(loops[axis].stride[kOut]) < std::abs(loops[innermost_out].stride[kOut])) {
+      innermost_out = axis;
+    }
+  }
+  const bool in_pixels = loops[0].size <= kPixelSize && loops.rank() > 1 && loops[1].size > loops[0].size;
+  const Axis second = loops.take(in_pixels || innermost_out == 0 ? 1 : innermost_out);
+  const Axis first = loops.take(0);
+  // In a transposition, the narrower type is the one that moves.
+  const bool along_output = innermost_out != 0 && second.size > kPixelSize && in_size_ <= out_size_;
+  return in_pixels || along_output ? std::pair{second, first} : std::pair{first, second};
+}
+
+bool AffinePass::is_pixels_to_planes(const Axis& x, const Axis& y) const {
+  return bytes_to_floats_ && y.size == 3 && y.stride[kIn] == 1 &&
+         (x.stride[kIn] == 3 || x.stride[kIn] == 4) && x.stride[kOut] == kFloat &&
+         x.stride[kCoefficient] == 0;
+}
+
+void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const {
+  if (is_pixels_to_planes(x, y)) {
+    return kernels_->affine_pixels({at.in, 1, at.out, y.stride[kOut], at.coefficients,
+                                    y.stride[kCoefficient], false, y.size, x.size},
+                                   x.stride[kIn]);
+  }
+  const bool in_place = is_dense(x, 1) && (x.stride[kCoefficient] & ~1) == 0;
+  if (in_place) return run_tile(x, y, at, scratch);
+
+  constexpr int64_t kSide = 64;
+  const int64_t rows = std::min(y.size, std::max(kSide, kTileSize / x.size));
+  const int64_t columns = std::min(x.size, kTileSize / rows >= kSide ? kTileSize / rows / kSide * kSide : x.size);
+  for (int64_t row = 0; row < y.size; row += rows) {
+    for (int64_t column = 0; column < x.size; column += columns) {
+      run_tile({std::min(columns, x.size - column), x.stride}, {std::min(rows, y.size - row), y.stride},
+               at.along(y, row).along(x, column), scratch);
+    }
+  }
+}
+
+/// Whatever is not adjacent along x goes through a tile in which it is.
+void AffinePass::run_tile(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const {
+  AffineRows rows{at.in,           y.stride[kIn],          at.out,
+                  y.stride[kOut],  at.coefficients,        y.stride[kCoefficient],
+                  x.stride[kCoefficient] != 0, y.size, x.size};
+  if (x.stride[kIn] != in_size_) {
+    std::byte* tile = as_bytes(scratch.in.data());
+    rows.in = tile;
+    rows.in_stride = x.size * in_size_;
+    kernels_->copy[in_size_ - 1]({at.in, x.stride[kIn], y.stride[kIn]},
+                                 {tile, in_size_, rows.in_stride}, y.size, x.size);
+  }
+  if (rows.per_column && x.stride[kCoefficient] != 1) {
+    const bool shared = y.stride[kCoefficient] == 0;
+    rows.coefficients = spread_out(*kernels_, at.coefficients, x.stride[kCoefficient],
+                                   y.stride[kCoefficient], shared ? 1 : y.size, x.size, scratch);
+    rows.coefficient_stride = shared ? 0 : x.size;
+  }
+  if (x.stride[kOut] == out_size_) return run_rows(rows, finish_, scratch);
+  rows.out = as_bytes(scratch.out.data());
+  rows.out_stride = x.size * out_size_;
+  run_rows(rows, cached_finish_, scratch);
+  kernels_->copy[out_size_ - 1]({rows.out, out_size_, rows.out_stride},
+                                {at.out, x.stride[kOut], y.stride[kOut]}, y.size, x.size);
+}
+
+void AffinePass::run_rows(const AffineRows& rows, const Finish& finish, Scratch& scratch) const {
+  if (store_ == nullptr) return load_(rows, finish);
+  constexpr int64_t kStep = kTileSize / 2;
+  std::byte* floats = as_bytes(scratch.floats.data());
+  const int64_t rows_at_once = std::max<int64_t>(1, kStep / rows.columns);
+  for (int64_t row = 0; row < rows.rows; row += rows_at_once) {
+    for (int64_t column = 0; column < rows.columns; column += kStep) {
+      const int64_t height = std::min(rows_at_once, rows.rows - row);
+      const int64_t width = std::min(kStep, rows.columns - column);
+      load_({rows.in + row * rows.in_stride + column * in_size_, rows.in_stride, floats, width * kFloat,
+             rows.coefficients + (row * rows.coefficient_stride + (rows.per_column ? column : 0)),
+             rows.coefficient_stride, rows.per_column, height, width},
+            {});
+      store_({floats, width * kFloat, rows.out + row * rows.out_stride + column * out_size_,
+              rows.out_stride, identity_coefficients(), 0, false, height, width},
+             finish);
+    }
+  }
+}
+
+}  // namespace keel::cpu

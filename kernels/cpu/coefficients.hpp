@@ -1,0 +1,47 @@
+#pragma once
+
+#include "cpu/plan.hpp"
+#include "cpu/schedule.hpp"
+
+namespace keel::cpu {
+
+/// Row-major strides over the groups of a whole job.
+Dims group_strides(const MomentsJob& job);
+
+/// Turns a block's moments and the job's parameters into the coefficients of its affine step.
+class CoefficientMaker {
+ public:
+  CoefficientMaker(const MomentsJob& job, const Affine& affine, const Schedule& schedule,
+                   Record& record);
+
+  /// The floats that a block's coefficients take, and the steps through each of their arrays.
+  [[nodiscard]] int64_t floats() const { return 3 * size_; }
+  [[nodiscard]] const Dims& strides() const { return strides_; }
+
+  /// A supplied mean that varies inside a group is subtracted before the moments are taken.
+  [[nodiscard]] std::optional<CoefficientArrays> centres() const;
+
+  /// Replaces the moments of `count` values by the stored mean and 1 / std, and records them.
+  void finish_groups(const Box& block, MomentArrays groups, int64_t count) const;
+
+  CoefficientArrays fill(const Box& block, MomentArrays finished, float* memory) const;
+
+ private:
+  [[nodiscard]] double to_stored(double real) const;
+  [[nodiscard]] double to_real(double stored) const;
+  void record_groups(const Box& block, MomentArrays groups) const;
+
+  const MomentsJob& job_;
+  const Affine& affine_;
+  Record& record_;
+  AxisSet axes_;
+  int64_t size_;
+  Dims strides_;
+  Dims local_groups_;
+  Dims all_groups_;
+  std::vector<double> stored_means_;
+  std::vector<double> inverse_stds_;
+  std::vector<float> centres_;
+};
+
+}  // namespace keel::cpu

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "cpu/affine_pass.hpp"
+
+namespace keel::cpu {
+
+/// Turns sums of stored values into the means of an output, with one rounding.
+class MeanWriter {
+ public:
+  MeanWriter(const Kernels& kernels, const Quantization& input, const Operand& output)
+      : kernels_(kernels),
+        input_(input),
+        output_(output),
+        store_(kernels, Type::float32, output.type, finish_for(output)) {}
+
+  [[nodiscard]] double real_mean(double sum, double count) const {
+    return (sum / count - input_.zero_point) * input_.scale;
+  }
+
+  void rescale(const double* sums, int64_t size, double count, float* means) const {
+    kernels_.rescale_sums(sums, size,
+                          {count, static_cast<double>(input_.zero_point),
+                           input_.scale / output_.quantization.scale, is_integer(output_.type)},
+                          means);
+  }
+
+  /// Stores what rescale() gave, `strides` values apart, in a box of the output.
+  void store(const float* means, Dims strides, const Box& box, std::byte* output,
+             Scratch& scratch) const {
+    for (int64_t& stride : strides) stride *= sizeof(float);
+    store_.run({box.size, {&strides, &output_.strides, &kNoStrides}}, as_bytes(means),
+               output + output_.offset + dot(box.first, output_.strides), identity_coefficients(),
+               scratch);
+  }
+
+ private:
+  const Kernels& kernels_;
+  Quantization input_;
+  Operand output_;
+  AffinePass store_;
+};
+
+}  // namespace keel::cpu

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <span>
+
+#include "core/taps.hpp"
+#include "cpu/scratch.hpp"
+
+namespace keel::cpu {
+
+/// Channels of one plane that are resized together.
+struct PixelFormat {
+  Type type;
+  int64_t channels;
+  int64_t channel_stride;
+  int64_t pixel_stride;
+  int64_t row_stride;
+  bool swap_bytes;
+};
+
+/// Planes of floats, with strides in floats. Rows have room for a multiple of 16.
+struct FloatPlanes {
+  float* data;
+  int64_t row_stride;
+  int64_t channel_stride;
+};
+
+/// Whether the channels lie close enough to each other to be read as rows of pixels.
+bool is_interleaved(const PixelFormat& format);
+
+/// Resizes the pixels of one plane.
+class Resizer {
+ public:
+  /// The general way transposes this many rows, so that both passes blend whole vectors.
+  static constexpr int64_t kBandRows = 16;
+
+  Resizer(const Kernels& kernels, const PixelFormat& format, const Stretch& across,
+          const Stretch& down);
+
+  /// Whether bytes are resized a row at a time, with no scratch.
+  [[nodiscard]] bool takes_pairs() const { return windows_ != 0; }
+  [[nodiscard]] int64_t scratch_bytes() const;
+
+  /// `plane` is pixel (0, 0). At most kBandRows rows, unless it takes pairs.
+  void run(const std::byte* plane, int64_t first_row, int64_t rows, const FloatPlanes& out,
+           std::byte* scratch) const;
+
+ private:
+  bool plan_pairs(int windows);
+  void run_pairs(const std::byte* origin, std::span<const Taps::Run> rows, const FloatPlanes& out) const;
+  void run_general(const std::byte* origin, std::span<const Taps::Run> rows, const FloatPlanes& out,
+                   std::byte* scratch) const;
+
+  /// Where a channel lies in its pixel, in values.
+  [[nodiscard]] int64_t slot_of(int64_t channel) const;
+
+  const Kernels* kernels_;
+  PixelFormat format_;
+  Taps across_;
+  Taps down_;
+  /// Rows that the kernels cannot read as they lie are copied first.
+  bool gathers_;
+  /// The values from one pixel to the next, and in a row of the source.
+  int64_t step_;
+  int64_t span_;
+
+  int windows_ = 0;
+  std::vector<int32_t> starts_;
+  std::vector<uint32_t> positions_;
+  std::vector<int16_t> pair_weights_;
+};
+
+}  // namespace keel::cpu

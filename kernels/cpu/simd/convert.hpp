@@ -1,0 +1,83 @@
+// One loader and one storer for each type; everything between them is float32.
+#pragma once
+
+#include <tuple>
+#include <utility>
+
+#include "cpu/simd/ops.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace keel::cpu::KEEL_BACKEND {
+
+template <Type kType>
+using Stored = std::tuple_element_t<
+    static_cast<size_t>(kType),
+    std::tuple<uint8_t, int8_t, uint16_t, int16_t, uint16_t, uint16_t, float>>;
+
+template <Type kType>
+constexpr int64_t kBytes = sizeof(Stored<kType>);
+
+template <Type kType>
+constexpr bool kIsInteger = is_integer(kType);
+
+/// Calls body.operator()<type>(index of the type) for each type.
+template <class Body>
+KEEL_INLINE void for_types(Body body) {
+  [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
+    (body.template operator()<static_cast<Type>(kIndex)>(kIndex), ...);
+  }(std::make_index_sequence<kTypes>{});
+}
+
+template <Type kType, class Count = Whole>
+KEEL_INLINE FloatVec load_as_float(const std::byte* row, int64_t index, Count count = {}) {
+  const auto stored = load(hn::Rebind<Stored<kType>, Floats>{}, row + index * kBytes<kType>, count);
+  if constexpr (kType == Type::float32) {
+    return stored;
+  } else if constexpr (kType == Type::float16) {
+    return from_float16(stored);
+  } else if constexpr (kType == Type::bfloat16) {
+    return from_bits(hn::ShiftLeft<16>(hn::PromoteTo(Ints{}, stored)));
+  } else {
+    return hn::ConvertTo(Floats{}, hn::PromoteTo(Ints{}, stored));
+  }
+}
+
+/// Added to a float32 below 2^22, this rounds it to even and leaves the integer in the low bits.
+constexpr float kShifter = 0x1.8p23F;
+constexpr int32_t kShifterBits = 0x4B400000;
+
+/// The constants of storing integers, worked out once.
+struct Saturation {
+  HWY_INLINE explicit Saturation(const Finish& finish)
+      : lowest(static_cast<float>(finish.lowest - finish.zero_point)),
+        highest(static_cast<float>(finish.highest - finish.zero_point)),
+        offset(finish.zero_point - kShifterBits) {}
+
+  float lowest;
+  float highest;
+  int32_t offset;
+};
+
+template <Type kType, class Count>
+KEEL_INLINE void store_from_float(FloatVec values, std::byte* row, int64_t index, Count count,
+                                  const Saturation& saturation) {
+  const hn::Rebind<Stored<kType>, Floats> stored;
+  std::byte* to = row + index * kBytes<kType>;
+  if constexpr (kType == Type::float32) {
+    store(values, stored, to, count);
+  } else if constexpr (kType == Type::float16) {
+    store(to_float16(values), stored, to, count);
+  } else if constexpr (kType == Type::bfloat16) {
+    store(to_bfloat16(values), stored, to, count);
+  } else {
+    const FloatVec numbers = hn::IfThenElseZero(hn::Eq(values, values), values);
+    const FloatVec clamped =
+        hn::Min(hn::Max(numbers, splat(saturation.lowest)), splat(saturation.highest));
+    const IntVec rounded =
+        hn::Add(to_bits(hn::Add(clamped, splat(kShifter))), splat(saturation.offset));
+    store(narrow<Stored<kType>>(rounded), stored, to, count);
+  }
+}
+
+}  // namespace keel::cpu::KEEL_BACKEND
+HWY_AFTER_NAMESPACE();

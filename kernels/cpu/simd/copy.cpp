@@ -1,0 +1,216 @@
+// Moves values between layouts, whatever their type.
+#include "cpu/simd/ops.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace keel::cpu::KEEL_BACKEND {
+namespace {
+
+using From = Sheet<const std::byte>;
+using To = Sheet<std::byte>;
+
+template <class T>
+constexpr int64_t kSize = sizeof(T);
+
+template <class Byte>
+HWY_INLINE Byte* at(Sheet<Byte> sheet, int64_t row, int64_t column) {
+  return sheet.data + row * sheet.row_stride + column * sheet.column_stride;
+}
+
+template <class Byte>
+HWY_INLINE Sheet<Byte> transposed(Sheet<Byte> sheet) {
+  return {sheet.data, sheet.row_stride, sheet.column_stride};
+}
+
+template <class T>
+void copy_each(From from, To to, int64_t rows, int64_t first_column, int64_t columns) {
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t column = first_column; column < columns; ++column) {
+      std::memcpy(at(to, row, column), at(from, row, column), sizeof(T));
+    }
+  }
+}
+
+/// Whether the sheet's columns are pixels of two to four values, and its rows some of those.
+template <class T, class Byte>
+bool is_packed(Sheet<Byte> sheet, int64_t rows) {
+  const int64_t step = sheet.column_stride;
+  const int64_t gap = HWY_MAX(sheet.row_stride, -sheet.row_stride);
+  const auto address = reinterpret_cast<uintptr_t>(sheet.data);
+  return step >= 2 * kSize<T> && step <= 4 * kSize<T> && (step | address) % sizeof(T) == 0 &&
+         (rows == 1 || (gap != 0 && gap % kSize<T> == 0 && gap * (rows - 1) < step));
+}
+
+/// Pairs the values of a packed pixel with the rows of a planar sheet.
+template <class T, class PackedByte, class PlanarByte>
+struct Pixels {
+  Pixels(Sheet<PackedByte> packed, Sheet<PlanarByte> planar, int64_t rows, int64_t columns)
+      : first(at(packed, packed.row_stride < 0 ? rows - 1 : 0, 0)),
+        step(packed.column_stride / kSize<T>),
+        whole(rows == step ? columns : columns - 1) {
+    for (int64_t row = 0; row < rows; ++row) {
+      planes[(at(packed, row, 0) - first) / kSize<T>] = at(planar, row, 0);
+    }
+  }
+
+  PackedByte* first;
+  int64_t step;
+  /// A gap after the last pixel's values is not part of the view.
+  int64_t whole;
+  /// Null for a gap.
+  PlanarByte* planes[4] = {};
+};
+
+/// Segments of four fit RVV's registers only in groups of one or two.
+template <class T>
+using Segment = hn::CappedTag<T, kMaxLanes>;
+
+template <int kStep, class D, class V>
+HWY_INLINE void load_segments(D d, const std::byte* from, V& a, V& b, V& c, V& e) {
+  const auto* values = reinterpret_cast<const hn::TFromD<D>*>(from);
+  if constexpr (kStep == 2) hn::LoadInterleaved2(d, values, a, b);
+  if constexpr (kStep == 3) hn::LoadInterleaved3(d, values, a, b, c);
+  if constexpr (kStep == 4) hn::LoadInterleaved4(d, values, a, b, c, e);
+}
+
+/// Covers `size` with vectors, the last of which may overlap. Returns how much that was.
+template <class D, class Body>
+HWY_INLINE int64_t for_overlapping(D d, int64_t size, Body body) {
+  const int64_t step = lanes(d);
+  if (size < step) return 0;
+  for (int64_t index = 0; index < size; index += step) body(HWY_MIN(index, size - step));
+  return size;
+}
+
+template <class T, int kStep>
+int64_t move_pixels(const Pixels<T, const std::byte, std::byte> pixels) {
+  const Segment<T> d;
+  return for_overlapping(d, pixels.whole, [&](int64_t column) KEEL_LAMBDA {
+    auto a = hn::Zero(d), b = a, c = a, e = a;
+    load_segments<kStep>(d, pixels.first + column * kStep * kSize<T>, a, b, c, e);
+    const auto put = [&](int slot, auto values) KEEL_LAMBDA {
+      if (slot < kStep && pixels.planes[slot] != nullptr) {
+        store(values, d, pixels.planes[slot] + column * kSize<T>);
+      }
+    };
+    put(0, a);
+    put(1, b);
+    put(2, c);
+    put(3, e);
+  });
+}
+
+template <class T, int kStep>
+int64_t move_pixels(const Pixels<T, std::byte, const std::byte> pixels) {
+  const Segment<T> d;
+  return for_overlapping(d, pixels.whole, [&](int64_t column) KEEL_LAMBDA {
+    std::byte* to = pixels.first + column * kStep * kSize<T>;
+    auto a = hn::Zero(d), b = a, c = a, e = a;
+    if (pixels.planes[kStep - 1] == nullptr) load_segments<kStep>(d, to, a, b, c, e);
+    const auto get = [&](int slot, auto& values) KEEL_LAMBDA {
+      if (slot < kStep && pixels.planes[slot] != nullptr) {
+        values = load(d, pixels.planes[slot] + column * kSize<T>);
+      }
+    };
+    get(0, a);
+    get(1, b);
+    get(2, c);
+    get(3, e);
+    if constexpr (kStep == 2) hn::StoreInterleaved2(a, b, d, reinterpret_cast<T*>(to));
+    if constexpr (kStep == 3) hn::StoreInterleaved3(a, b, c, d, reinterpret_cast<T*>(to));
+    if constexpr (kStep == 4) hn::StoreInterleaved4(a, b, c, e, d, reinterpret_cast<T*>(to));
+  });
+}
+
+template <class T, class PackedByte, class PlanarByte>
+int64_t move_any_pixels(Sheet<PackedByte> packed, Sheet<PlanarByte> planar, int64_t rows,
+                        int64_t columns) {
+  const Pixels<T, PackedByte, PlanarByte> pixels(packed, planar, rows, columns);
+  if (pixels.step == 2) return move_pixels<T, 2>(pixels);
+  return pixels.step == 3 ? move_pixels<T, 3>(pixels) : move_pixels<T, 4>(pixels);
+}
+
+/// For `from` with adjacent rows and `to` with adjacent columns, in squares of four.
+template <class T>
+void transpose(From from, To to, int64_t rows, int64_t columns) {
+  const hn::CappedTag<uint32_t, 4> words;
+  const hn::Repartition<uint64_t, decltype(words)> pairs;
+  const hn::Rebind<T, decltype(words)> values;
+  for_overlapping(words, columns, [&](int64_t column) KEEL_LAMBDA {
+    for_overlapping(words, rows, [&](int64_t row) KEEL_LAMBDA {
+      const auto get = [&](int index) KEEL_LAMBDA {
+        const auto loaded = load(values, at(from, row, column + index));
+        if constexpr (sizeof(T) == 4) {
+          return loaded;
+        } else {
+          return hn::PromoteTo(words, loaded);
+        }
+      };
+      const auto put = [&](int index, auto joined) KEEL_LAMBDA {
+        if constexpr (sizeof(T) == 4) {
+          store(joined, pairs, at(to, row + index, column));
+        } else {
+          store(hn::TruncateTo(values, hn::BitCast(words, joined)), values,
+                at(to, row + index, column));
+        }
+      };
+      const auto a = get(0), b = get(1), c = get(2), e = get(3);
+      const auto low_ab = hn::BitCast(pairs, hn::InterleaveLower(words, a, b));
+      const auto low_ce = hn::BitCast(pairs, hn::InterleaveLower(words, c, e));
+      const auto high_ab = hn::BitCast(pairs, hn::InterleaveUpper(words, a, b));
+      const auto high_ce = hn::BitCast(pairs, hn::InterleaveUpper(words, c, e));
+      put(0, hn::InterleaveLower(pairs, low_ab, low_ce));
+      put(1, hn::InterleaveUpper(pairs, low_ab, low_ce));
+      put(2, hn::InterleaveLower(pairs, high_ab, high_ce));
+      put(3, hn::InterleaveUpper(pairs, high_ab, high_ce));
+    });
+  });
+}
+
+template <class T>
+void copy(From from, To to, int64_t rows, int64_t columns) {
+  const bool from_planar = from.column_stride == kSize<T>;
+  const bool to_planar = to.column_stride == kSize<T>;
+  const bool square = rows >= 4 && columns >= 4;
+  // Gaps in the output are other people's, but for the spare byte of a video pixel.
+  const bool fills_pixels =
+      rows * kSize<T> == to.column_stride || (kSize<T> == 1 && rows == 3 && to.column_stride == 4);
+  int64_t done = 0;
+  if (from_planar && to_planar) {
+    for (int64_t row = 0; row < rows; ++row) {
+      std::memcpy(at(to, row, 0), at(from, row, 0), columns * sizeof(T));
+    }
+    done = columns;
+  } else if (to_planar && is_packed<T>(from, rows)) {
+    done = move_any_pixels<T>(from, to, rows, columns);
+  } else if (from_planar && is_packed<T>(to, rows) && fills_pixels) {
+    done = move_any_pixels<T>(to, from, rows, columns);
+  } else if (square && to_planar && from.row_stride == kSize<T>) {
+    transpose<T>(from, to, rows, columns);
+    done = columns;
+  } else if (square && from_planar && to.row_stride == kSize<T>) {
+    transpose<T>(transposed(from), transposed(to), columns, rows);
+    done = columns;
+  }
+  copy_each<T>(from, to, rows, done, columns);
+}
+
+void swap_bytes(std::byte* values, int64_t count) {
+  const Halves halves;
+  for_vectors(halves, count, [&](int64_t index, auto size) KEEL_LAMBDA {
+    const auto loaded = load(halves, values + 2 * index, size);
+    store(hn::Or(hn::ShiftLeft<8>(loaded), hn::ShiftRight<8>(loaded)), halves, values + 2 * index,
+          size);
+  });
+}
+
+}  // namespace
+
+void add_copy_kernels(Kernels& kernels) {
+  kernels.copy[0] = copy<uint8_t>;
+  kernels.copy[1] = copy<uint16_t>;
+  kernels.copy[3] = copy<uint32_t>;
+  kernels.swap_bytes = swap_bytes;
+}
+
+}  // namespace keel::cpu::KEEL_BACKEND
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,289 @@
+// Highway for the one target that this object is built for, and the operations that it lacks or
+// that differ between targets. No other file holds intrinsics.
+#pragma once
+
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include <cstring>
+
+#include "cpu/simd/kernels.hpp"
+
+#define KEEL_X86 (HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)
+#define KEEL_INLINE static HWY_INLINE HWY_MAYBE_UNUSED
+#define KEEL_LAMBDA __attribute__((always_inline)) HWY_ATTR
+
+// Without the right flags Highway falls back to a lesser target, and says nothing.
+static_assert((HWY_TARGET & (KEEL_HIGHWAY_TARGETS)) != 0);
+
+HWY_BEFORE_NAMESPACE();
+namespace keel::cpu::KEEL_BACKEND {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+void add_affine_kernels(Kernels& kernels);
+void add_copy_kernels(Kernels& kernels);
+void add_moments_kernels(Kernels& kernels);
+void add_sample_kernels(Kernels& kernels);
+
+#if HWY_TARGET == HWY_RVV
+// Groups of four registers, so that bytes for as many lanes fill one.
+using Floats = hn::CappedTag<float, kMaxLanes, 2>;
+#else
+using Floats = hn::ScalableTag<float>;
+#endif
+using Ints = hn::RebindToSigned<Floats>;
+using Words = hn::RebindToUnsigned<Floats>;
+using Halves = hn::Repartition<uint16_t, Floats>;
+using Bytes = hn::Repartition<uint8_t, Floats>;
+using FloatVec = hn::Vec<Floats>;
+using IntVec = hn::Vec<Ints>;
+using WordVec = hn::Vec<Words>;
+
+template <class D>
+KEEL_INLINE int64_t lanes(D d) {
+  return static_cast<int64_t>(hn::Lanes(d));
+}
+
+/// Stands for a count of lanes that is the whole vector.
+struct Whole {};
+
+/// Loads from any address.
+template <class D>
+KEEL_INLINE hn::Vec<D> load(D d, const void* from, Whole /*count*/ = {}) {
+  const hn::Repartition<uint8_t, D> bytes;
+  return hn::BitCast(d, hn::LoadU(bytes, static_cast<const uint8_t*>(from)));
+}
+
+/// Loads `count` lanes and touches nothing after them. The other lanes are 0.
+template <class D>
+KEEL_INLINE hn::Vec<D> load(D d, const void* from, int64_t count) {
+  const size_t size = count * sizeof(hn::TFromD<D>);
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_RVV
+  const hn::Repartition<uint8_t, D> bytes;
+  return hn::BitCast(
+      d, hn::MaskedLoad(hn::FirstN(bytes, size), bytes, static_cast<const uint8_t*>(from)));
+#else
+  uint8_t padded[HWY_MAX_BYTES] = {};
+  std::memcpy(padded, from, size);
+  return load(d, padded);
+#endif
+}
+
+template <class D>
+KEEL_INLINE void store(hn::Vec<D> values, D /*d*/, void* to, Whole /*count*/ = {}) {
+  const hn::Repartition<uint8_t, D> bytes;
+  hn::StoreU(hn::BitCast(bytes, values), bytes, static_cast<uint8_t*>(to));
+}
+
+template <class D>
+KEEL_INLINE void store(hn::Vec<D> values, D d, void* to, int64_t count) {
+  const size_t size = count * sizeof(hn::TFromD<D>);
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_RVV
+  const hn::Repartition<uint8_t, decltype(d)> bytes;
+  hn::BlendedStore(hn::BitCast(bytes, values), hn::FirstN(bytes, size), bytes,
+                   static_cast<uint8_t*>(to));
+#else
+  uint8_t padded[HWY_MAX_BYTES];
+  store(values, d, padded);
+  std::memcpy(to, padded, size);
+#endif
+}
+
+/// Calls body(index, Whole) for each whole vector, and body(index, count) for what is left.
+template <class D, class Body>
+KEEL_INLINE void for_vectors(D d, int64_t size, Body body) {
+  const int64_t step = lanes(d);
+  int64_t index = 0;
+  for (; index + step <= size; index += step) body(index, Whole{});
+  if (index < size) body(index, size - index);
+}
+
+KEEL_INLINE FloatVec splat(float value) { return hn::Set(Floats{}, value); }
+KEEL_INLINE IntVec splat(int32_t value) { return hn::Set(Ints{}, value); }
+KEEL_INLINE IntVec to_bits(FloatVec values) { return hn::BitCast(Ints{}, values); }
+KEEL_INLINE FloatVec from_bits(IntVec bits) { return hn::BitCast(Floats{}, bits); }
+
+template <class D>
+KEEL_INLINE hn::TFromD<D> sum_of_lanes(D d, hn::Vec<D> values) {
+  return hn::GetLane(hn::SumOfLanes(d, values));
+}
+
+/// Within two units in the last place, for denominators from 1 to 2^125.
+KEEL_INLINE FloatVec divide(FloatVec numerator, FloatVec denominator) {
+#if HWY_ARCH_ARM_V7 && HWY_TARGET != HWY_EMU128
+  FloatVec inverse = hn::ApproximateReciprocal(denominator);
+  for (int step = 0; step < 2; ++step) {
+    inverse = hn::MulAdd(hn::NegMulAdd(denominator, inverse, splat(1.0F)), inverse, inverse);
+  }
+  return hn::Mul(numerator, inverse);
+#else
+  return hn::Div(numerator, denominator);
+#endif
+}
+
+/// Narrows integers that are in T's range.
+template <class T>
+KEEL_INLINE hn::Vec<hn::Rebind<T, Ints>> narrow(IntVec values) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (sizeof(T) == 1) return {_mm512_cvtepi32_epi8(values.raw)};
+  if constexpr (sizeof(T) == 2) return {_mm512_cvtepi32_epi16(values.raw)};
+#else
+  return hn::DemoteTo(hn::Rebind<T, Ints>{}, values);
+#endif
+}
+
+using HalfFloats = hn::Rebind<uint16_t, Floats>;
+
+KEEL_INLINE FloatVec from_float16(hn::Vec<HalfFloats> halves) {
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_cvtph_ps(halves.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_cvtph_ps(halves.raw)};
+#elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128
+  return FloatVec(vcvt_f32_f16(vreinterpret_f16_u16(halves.raw)));
+#else
+  const IntVec bits = hn::PromoteTo(Ints{}, halves);
+  const IntVec magnitude = hn::And(bits, splat(0x7FFF));
+  const IntVec rebias = splat((127 - 15) << 23);
+  const IntVec normal = hn::Add(hn::Add(hn::ShiftLeft<13>(magnitude), rebias),
+                                hn::IfThenElseZero(hn::Gt(magnitude, splat(0x7BFF)), rebias));
+  const FloatVec subnormal = hn::Mul(hn::ConvertTo(Floats{}, magnitude), splat(0x1p-24F));
+  const IntVec result = hn::IfThenElse(hn::Lt(magnitude, splat(0x400)), to_bits(subnormal), normal);
+  return from_bits(hn::Or(result, hn::ShiftLeft<16>(hn::Xor(bits, magnitude))));
+#endif
+}
+
+/// Drops the low bits of non-negative integers, rounding to nearest even.
+template <int kBits>
+KEEL_INLINE IntVec round_off(IntVec bits) {
+  const IntVec odd = hn::And(hn::ShiftRight<kBits>(bits), splat(1));
+  return hn::ShiftRight<kBits>(hn::Add(hn::Add(bits, odd), splat((1 << (kBits - 1)) - 1)));
+}
+
+/// Joins the sign of float32 values to the other 15 bits of a shorter type.
+KEEL_INLINE hn::Vec<HalfFloats> with_sign(FloatVec values, IntVec magnitude, int32_t nan) {
+  const IntVec sign = hn::And(hn::ShiftRight<16>(to_bits(values)), splat(0x8000));
+  const auto is_nan = hn::Gt(hn::And(to_bits(values), splat(0x7FFFFFFF)), splat(0x7F800000));
+  return narrow<uint16_t>(hn::Or(sign, hn::IfThenElse(is_nan, splat(nan), magnitude)));
+}
+
+KEEL_INLINE hn::Vec<HalfFloats> to_float16(FloatVec values) {
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_cvtps_ph(values.raw, _MM_FROUND_TO_NEAREST_INT)};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_cvtps_ph(values.raw, _MM_FROUND_TO_NEAREST_INT)};
+#elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128
+  return hn::Vec<HalfFloats>(vreinterpret_u16_f16(vcvt_f16_f32(values.raw)));
+#else
+  const IntVec magnitude = hn::Min(to_bits(hn::Abs(values)), to_bits(splat(65536.0F)));
+  const IntVec normal = round_off<13>(hn::Sub(magnitude, splat((127 - 15) << 23)));
+  // Beside 0.5, float32 has float16's subnormal spacing.
+  const FloatVec half = splat(0.5F);
+  const IntVec subnormal = hn::Sub(to_bits(hn::Add(from_bits(magnitude), half)), to_bits(half));
+  const auto is_small = hn::Lt(magnitude, to_bits(splat(0x1p-14F)));
+  return with_sign(values, hn::IfThenElse(is_small, subnormal, normal), 0x7E00);
+#endif
+}
+
+KEEL_INLINE hn::Vec<HalfFloats> to_bfloat16(FloatVec values) {
+  const IntVec magnitude = hn::Min(hn::And(to_bits(values), splat(0x7FFFFFFF)), splat(0x7F800000));
+  return with_sign(values, round_off<16>(magnitude), 0x7FC0);
+}
+
+/// Vectors for blend_pairs, which works on blocks of 16 bytes.
+#if KEEL_X86
+using Blocks = Floats;
+#else
+using Blocks = hn::CappedTag<float, 4>;
+#endif
+using BlockBytes = hn::Repartition<uint8_t, Blocks>;
+
+/// Loads each block of 16 bytes from its own offset.
+template <class D = BlockBytes>
+KEEL_INLINE hn::Vec<D> load_blocks(const std::byte* base, const int32_t* offsets) {
+#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
+  const auto block = [&](int index) KEEL_LAMBDA {
+    return load(hn::Full128<uint8_t>{}, base + offsets[index]).raw;
+  };
+#endif
+#if HWY_TARGET == HWY_AVX3
+  __m512i blocks = _mm512_broadcast_i32x4(block(0));
+  for (int index = 1; index < 4; ++index) {
+    blocks = _mm512_mask_broadcast_i32x4(blocks, 0xF << (4 * index), block(index));
+  }
+  return {blocks};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_inserti128_si256(_mm256_castsi128_si256(block(0)), block(1), 1)};
+#else
+  return load(D{}, base + offsets[0]);
+#endif
+}
+
+/// a[2i] * b[2i] + a[2i + 1] * b[2i + 1]
+template <class D, class V>
+KEEL_INLINE hn::Vec<D> dot_pairs(D d, V a, V b) {
+  hn::Vec<D> second = hn::Zero(d);
+  const hn::Vec<D> first = hn::ReorderWidenMulAccumulate(d, a, b, hn::Zero(d), second);
+  return hn::RearrangeToOddPlusEven(first, second);
+}
+
+/// How many pixels load_pixels takes.
+KEEL_INLINE int64_t pixel_lanes() { return KEEL_X86 ? lanes(Floats{}) : lanes(Bytes{}); }
+
+/// Reads pixel_lanes() pixels of kStep bytes, and calls body(channel, pixel, values) for each
+/// vector of their first three bytes.
+template <int kStep, class Body>
+KEEL_INLINE void load_pixels(const std::byte* from, Body body) {
+#if KEEL_X86
+  WordVec pixels;
+  if constexpr (kStep == 4) {
+    pixels = load(Words{}, from);
+  } else {
+    // Twelve bytes to the start of each block.
+#if HWY_TARGET == HWY_AVX3
+    const __m512i spread = _mm512_setr_epi32(0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 8, 0, 9, 10, 11, 0);
+    pixels = {_mm512_permutexvar_epi32(spread, _mm512_maskz_loadu_epi32(0xFFF, from))};
+#elif HWY_TARGET == HWY_AVX2
+    constexpr int32_t kStarts[] = {0, 8};
+    pixels = hn::BitCast(Words{}, load_blocks(from, kStarts));
+#else
+    pixels = load(Words{}, from, 3);
+#endif
+  }
+  HWY_UNROLL(3)
+  for (uint32_t channel = 0; channel < 3; ++channel) {
+    // AVX2's second block was loaded four bytes early, to end where the pixels do.
+    constexpr uint32_t kEarly = HWY_TARGET == HWY_AVX2 && kStep == 3 ? 4 : 0;
+    uint32_t picks[HWY_MAX_BYTES / 4];
+    for (uint32_t lane = 0; lane < HWY_MAX_BYTES / 4; ++lane) {
+      picks[lane] = 0x80808000 + lane % 4 * kStep + channel + lane / 4 * kEarly;
+    }
+    const auto picked = hn::TableLookupBytesOr0(pixels, load(Words{}, picks));
+    body(channel, 0, hn::ConvertTo(Floats{}, hn::BitCast(Ints{}, picked)));
+  }
+#else
+  hn::Vec<Bytes> first, second, third, fourth;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(from);
+  if constexpr (kStep == 3) hn::LoadInterleaved3(Bytes{}, bytes, first, second, third);
+  if constexpr (kStep == 4) hn::LoadInterleaved4(Bytes{}, bytes, first, second, third, fourth);
+  const auto widen = [&](int channel, hn::Vec<Bytes> values) KEEL_LAMBDA {
+    const auto quarters = [&](int64_t pixel, hn::Vec<Halves> halves) KEEL_LAMBDA {
+      const hn::Half<Halves> half;
+      body(channel, pixel,
+           hn::ConvertTo(Floats{}, hn::PromoteTo(Ints{}, hn::LowerHalf(half, halves))));
+      body(channel, pixel + lanes(Floats{}),
+           hn::ConvertTo(Floats{}, hn::PromoteTo(Ints{}, hn::UpperHalf(half, halves))));
+    };
+    const hn::Half<Bytes> half;
+    quarters(0, hn::PromoteTo(Halves{}, hn::LowerHalf(half, values)));
+    quarters(lanes(Halves{}), hn::PromoteTo(Halves{}, hn::UpperHalf(half, values)));
+  };
+  widen(0, first);
+  widen(1, second);
+  widen(2, third);
+#endif
+}
+
+}  // namespace keel::cpu::KEEL_BACKEND
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,15 @@
+#include "cpu/simd/ops.hpp"
+
+namespace keel::cpu::KEEL_BACKEND {
+
+Kernels make_kernels() {
+  Kernels kernels{};
+  kernels.backend = Backend::KEEL_BACKEND;
+  add_affine_kernels(kernels);
+  add_copy_kernels(kernels);
+  add_moments_kernels(kernels);
+  add_sample_kernels(kernels);
+  return kernels;
+}
+
+}  // namespace keel::cpu::KEEL_BACKEND

@@ -1,0 +1,111 @@
+# Highway is used as headers only, with one target for each object.
+highway = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
+highway_headers = highway.partial_dependency(compile_args: true, includes: true)
+tbb = dependency('tbb', include_type: 'system')
+
+public_includes = include_directories('include')
+kernel_includes = [public_includes, include_directories('.')]
+# Neither changes a result; both let loops over doubles be vectorised.
+math_args = ['-fno-math-errno', '-fno-trapping-math']
+
+# For each backend: the Highway targets that count as it, and its flags.
+scalar_args = ['-DHWY_COMPILE_ONLY_EMU128', '-DHWY_BROKEN_EMU128=0']
+if cpp.get_id() == 'gcc'
+  scalar_args += '-fno-tree-vectorize'  # g++ 12 miscompiles the portable target otherwise
+endif
+backends = {'scalar': ['HWY_EMU128', scalar_args]}
+
+family = host_machine.cpu_family()
+if family == 'x86_64'
+  backends += {
+    'sse4': ['HWY_SSE4', ['-march=x86-64-v2']],
+    'avx2': ['HWY_AVX2', ['-march=x86-64-v3']],
+    'avx512': ['HWY_AVX3', ['-march=x86-64-v4', '-mprefer-vector-width=512']],
+  }
+elif family == 'aarch64'
+  backends += {'neon': ['~HWY_EMU128&~HWY_SCALAR', []]}
+elif family == 'arm'
+  neon_args = ['-mfpu=neon-vfpv4', '-mfp16-format=ieee', '-D__ARM_VFPV4__']
+  backends += {'neon': ['~HWY_EMU128&~HWY_SCALAR', neon_args]}
+elif family == 'riscv64'
+  has_intrinsics = cpp.compiles(
+    '#if __riscv_v_intrinsic < 12000\n#error\n#endif',
+    args: '-march=rv64gcv',
+    name: 'RVV intrinsics',
+  )
+  if has_intrinsics and highway.version().version_compare('>=1.2')
+    backends += {'rvv': ['HWY_RVV', ['-march=rv64gcv']]}
+  else
+    warning('Building without rvv, which needs clang 17 or g++ 14, and Highway 1.2')
+  endif
+endif
+summary('Backends', ' '.join(backends.keys()))
+
+simd_sources = files(
+  'cpu/simd/affine.cpp',
+  'cpu/simd/copy.cpp',
+  'cpu/simd/moments.cpp',
+  'cpu/simd/sample.cpp',
+  'cpu/simd/table.cpp',
+)
+simd_libraries = []
+backend_args = []
+foreach backend, target : backends
+  backend_args += '-DKEEL_HAS_' + backend.to_upper()
+  simd_libraries += static_library(
+    'keel-' + backend,
+    simd_sources,
+    cpp_args: [
+      '-DKEEL_BACKEND=' + backend,
+      '-DKEEL_HIGHWAY_TARGETS=' + target[0],
+      '-DHWY_DISABLE_PCLMUL_AES',
+      math_args,
+      target[1],
+    ],
+    dependencies: highway_headers,
+    include_directories: kernel_includes,
+    gnu_symbol_visibility: 'inlineshidden',
+    # Unoptimised objects would emit shared inline functions with this backend's instructions.
+    override_options: ['optimization=3'],
+  )
+endforeach
+
+libkeel = library(
+  'keel',
+  'core/colour.cpp',
+  'core/npy.cpp',
+  'core/parameter.cpp',
+  'core/source.cpp',
+  'core/taps.cpp',
+  'core/view.cpp',
+  'cpu/affine_pass.cpp',
+  'cpu/coefficients.cpp',
+  'cpu/dispatch.cpp',
+  'cpu/engine.cpp',
+  'cpu/gatherer.cpp',
+  'cpu/meter_plan.cpp',
+  'cpu/moments_pass.cpp',
+  'cpu/moments_plan.cpp',
+  'cpu/reader.cpp',
+  'cpu/resizer.cpp',
+  'cpu/sampler.cpp',
+  'cpu/schedule.cpp',
+  'ops/describe.cpp',
+  'ops/group_norm.cpp',
+  'ops/mean.cpp',
+  'ops/normalize.cpp',
+  'ops/operation.cpp',
+  'ops/placement.cpp',
+  cpp_args: [backend_args, math_args],
+  dependencies: tbb,
+  link_with: simd_libraries,
+  include_directories: kernel_includes,
+  gnu_symbol_visibility: 'inlineshidden',
+  version: meson.project_version(),
+  install: true,
+)
+install_subdir('include/keel', install_dir: get_option('includedir'))
+import('pkgconfig').generate(libkeel, description: 'Normalized, quantized tensors from frames')
+
+keel = declare_dependency(link_with: libkeel, include_directories: public_includes)
+meson.override_dependency('keel', keel)

@@ -1,0 +1,16 @@
+project(
+  'keel',
+  'cpp',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['cpp_std=c++20', 'buildtype=release', 'warning_level=2'],
+)
+
+cpp = meson.get_compiler('cpp')
+# Fused multiply-adds appear only where the source asks for them, so backends round alike.
+add_project_arguments('-ffp-contract=off', language: 'cpp')
+# On armv7, g++ notes an ABI change of 2017 at each use of a vector of 64-bit numbers.
+add_project_arguments(cpp.get_supported_arguments('-Wno-psabi'), language: 'cpp')
+
+subdir('kernels')
