@@ -13,4 +13,15 @@ add_project_arguments('-ffp-contract=off', language: 'cpp')
 # On armv7, g++ notes an ABI change of 2017 at each use of a vector of 64-bit numbers.
 add_project_arguments(cpp.get_supported_arguments('-Wno-psabi'), language: 'cpp')
 
+project_root = include_directories('.')
+gstreamer = []
+foreach part : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
+  gstreamer += dependency(part, version: '>=1.22', include_type: 'system')
+endforeach
+
 subdir('kernels')
+subdir('elements')
+subdir('plugin')
+if not meson.is_subproject()
+  subdir('tests')
+endif

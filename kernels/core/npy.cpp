@@ -73,8 +73,8 @@ Header read_header(std::istream& file) {
 float from_half(uint64_t bits) {
   const int exponent = static_cast<int>(bits >> 10 & 31);
   const auto fraction = static_cast<float>(bits & 1023);
-  float magnitude = exponent == 0 ? std::ldexp(fraction, -24)
-                                  : std::ldexp(fraction + 1024, exponent - 25);
+  float magnitude =
+      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
   if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
   return (bits >> 15) != 0 ? -magnitude : magnitude;
 }

@@ -20,7 +20,9 @@ double cubic(double x) {
 class Kernel {
  public:
   Kernel(Filter filter, double step)
-      : filter_(filter), step_(step), width_(filter == Filter::bilinear ? 1 : std::max(step, 1.0)) {}
+      : filter_(filter),
+        step_(step),
+        width_(filter == Filter::bilinear ? 1 : std::max(step, 1.0)) {}
 
   /// The distance at which a sample's centre stops counting.
   [[nodiscard]] double reach() const {

@@ -91,7 +91,8 @@ std::vector<size_t> axes_by_index(std::string_view text, const View& view) {
 
 std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
   stream << '(';
-  for (size_t axis = 0; axis < shape.size(); ++axis) stream << (axis > 0 ? ", " : "") << shape[axis];
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    stream << (axis > 0 ? ", " : "") << shape[axis];
   return stream << ')';
 }
 
@@ -117,6 +118,8 @@ int64_t dense_bytes(Type type, const Shape& shape) {
   }
   return bytes;
 }
+
+int highest_value(const View& view) { return range_of(view.type, view.bits).highest; }
 
 Shape strides_of(const View& view) {
   if (!view.strides.empty()) return view.strides;
@@ -166,10 +169,15 @@ std::optional<size_t> find_axis(const View& view, char letter) {
   return axis == std::string::npos ? std::nullopt : std::optional(axis);
 }
 
+int64_t size_on(const View& view, char letter) {
+  const auto axis = find_axis(view, letter);
+  return axis ? view.shape[*axis] : 1;
+}
+
 std::vector<size_t> parse_axes(std::string_view text, const View& view) {
   if (text == "all") return all_axes(view);
-  std::vector<size_t> axes = std::ranges::any_of(text, is_letter) ? axes_by_letter(text, view)
-                                                                  : axes_by_index(text, view);
+  std::vector<size_t> axes =
+      std::ranges::any_of(text, is_letter) ? axes_by_letter(text, view) : axes_by_index(text, view);
   std::ranges::sort(axes);
   if (std::ranges::adjacent_find(axes) != axes.end()) fail("axes=", text, " names an axis twice");
   return axes;

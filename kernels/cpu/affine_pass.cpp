@@ -26,8 +26,9 @@ CoefficientArrays spread_out(const Kernels& kernels, const CoefficientArrays& fr
   auto& to = scratch.coefficients;
   const std::array sources{from.centre, from.gain, from.bias};
   for (size_t array = 0; array < sources.size(); ++array) {
-    kernels.copy[kFloat - 1]({as_bytes(sources[array]), column_stride * kFloat, row_stride * kFloat},
-                             {as_bytes(to[array].data()), kFloat, columns * kFloat}, rows, columns);
+    kernels.copy[kFloat - 1](
+        {as_bytes(sources[array]), column_stride * kFloat, row_stride * kFloat},
+        {as_bytes(to[array].data()), kFloat, columns * kFloat}, rows, columns);
   }
   return {to[0].data(), to[1].data(), to[2].data()};
 }
@@ -56,7 +57,8 @@ struct AffinePass::Cursor {
 
   [[nodiscard]] Cursor along(const Axis& axis, int64_t steps) const {
     const auto& stride = axis.stride;
-    return *this + Loops::Offsets{stride[kIn] * steps, stride[kOut] * steps, stride[kCoefficient] * steps};
+    return *this +
+           Loops::Offsets{stride[kIn] * steps, stride[kOut] * steps, stride[kCoefficient] * steps};
   }
 };
 
@@ -87,7 +89,8 @@ void AffinePass::run(Loops loops, const std::byte* in, std::byte* out,
   const Cursor start{in, out, coefficients};
   if (is_periodic(loops)) return run_periodic(loops, start, scratch);
   const std::pair<Axis, Axis> sheet = take_sheet(loops);
-  loops.for_each([&](const auto& at) { run_sheet(sheet.first, sheet.second, start + at, scratch); });
+  loops.for_each(
+      [&](const auto& at) { run_sheet(sheet.first, sheet.second, start + at, scratch); });
 }
 
 bool AffinePass::is_dense(const Axis& axis, int64_t inner_size) const {
@@ -136,7 +139,8 @@ std::pair<AffinePass::Axis, AffinePass::Axis> AffinePass::take_sheet(Loops& loop
       innermost_out = axis;
     }
   }
-  const bool in_pixels = loops[0].size <= kPixelSize && loops.rank() > 1 && loops[1].size > loops[0].size;
+  const bool in_pixels =
+      loops[0].size <= kPixelSize && loops.rank() > 1 && loops[1].size > loops[0].size;
   const Axis second = loops.take(in_pixels || innermost_out == 0 ? 1 : innermost_out);
   const Axis first = loops.take(0);
   // In a transposition, the narrower type is the one that moves.
@@ -161,20 +165,28 @@ void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scrat
 
   constexpr int64_t kSide = 64;
   const int64_t rows = std::min(y.size, std::max(kSide, kTileSize / x.size));
-  const int64_t columns = std::min(x.size, kTileSize / rows >= kSide ? kTileSize / rows / kSide * kSide : x.size);
+  const int64_t columns =
+      std::min(x.size, kTileSize / rows >= kSide ? kTileSize / rows / kSide * kSide : x.size);
   for (int64_t row = 0; row < y.size; row += rows) {
     for (int64_t column = 0; column < x.size; column += columns) {
-      run_tile({std::min(columns, x.size - column), x.stride}, {std::min(rows, y.size - row), y.stride},
-               at.along(y, row).along(x, column), scratch);
+      run_tile({std::min(columns, x.size - column), x.stride},
+               {std::min(rows, y.size - row), y.stride}, at.along(y, row).along(x, column),
+               scratch);
     }
   }
 }
 
 /// Whatever is not adjacent along x goes through a tile in which it is.
 void AffinePass::run_tile(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const {
-  AffineRows rows{at.in,           y.stride[kIn],          at.out,
-                  y.stride[kOut],  at.coefficients,        y.stride[kCoefficient],
-                  x.stride[kCoefficient] != 0, y.size, x.size};
+  AffineRows rows{at.in,
+                  y.stride[kIn],
+                  at.out,
+                  y.stride[kOut],
+                  at.coefficients,
+                  y.stride[kCoefficient],
+                  x.stride[kCoefficient] != 0,
+                  y.size,
+                  x.size};
   if (x.stride[kIn] != in_size_) {
     std::byte* tile = as_bytes(scratch.in.data());
     rows.in = tile;
@@ -205,7 +217,8 @@ void AffinePass::run_rows(const AffineRows& rows, const Finish& finish, Scratch&
     for (int64_t column = 0; column < rows.columns; column += kStep) {
       const int64_t height = std::min(rows_at_once, rows.rows - row);
       const int64_t width = std::min(kStep, rows.columns - column);
-      load_({rows.in + row * rows.in_stride + column * in_size_, rows.in_stride, floats, width * kFloat,
+      load_({rows.in + row * rows.in_stride + column * in_size_, rows.in_stride, floats,
+             width * kFloat,
              rows.coefficients + (row * rows.coefficient_stride + (rows.per_column ? column : 0)),
              rows.coefficient_stride, rows.per_column, height, width},
             {});

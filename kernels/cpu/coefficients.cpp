@@ -143,8 +143,10 @@ CoefficientArrays CoefficientMaker::fill(const Box& block, MomentArrays finished
   const auto& std = affine_.std;
   const Supplied& gain = affine_.gain;
   const Supplied& bias = affine_.bias;
-  const double* means = mean ? stored_means_.data() + dot(block.first, mean->strides) : finished.sum;
-  const double* inverse_stds = std ? inverse_stds_.data() + dot(block.first, std->strides) : finished.m2;
+  const double* means =
+      mean ? stored_means_.data() + dot(block.first, mean->strides) : finished.sum;
+  const double* inverse_stds =
+      std ? inverse_stds_.data() + dot(block.first, std->strides) : finished.m2;
   const double* gains = gain.values.data() + dot(block.first, gain.strides);
   const double* biases = bias.values.data() + dot(block.first, bias.strides);
   // An activation needs real values, so the output's scale follows it.
@@ -152,14 +154,15 @@ CoefficientArrays CoefficientMaker::fill(const Box& block, MomentArrays finished
       affine_.activation == Activation::none ? 1 / job_.output.quantization.scale : 1;
   const double from_input = job_.input.quantization.scale * to_output;
 
-  Nest<5> loops(only(block.size, axes_), {&strides_, mean ? &mean->strides : &local_groups_,
-                                          std ? &std->strides : &local_groups_, &gain.strides,
-                                          &bias.strides});
+  Nest<5> loops(only(block.size, axes_),
+                {&strides_, mean ? &mean->strides : &local_groups_,
+                 std ? &std->strides : &local_groups_, &gain.strides, &bias.strides});
   loops.simplify();
   const int64_t size = size_;
   loops.for_each([=](const auto& at) {
     put(memory, size, at[0],
-        fold(means[at[1]], inverse_stds[at[2]] * gains[at[3]] * from_input, biases[at[4]] * to_output));
+        fold(means[at[1]], inverse_stds[at[2]] * gains[at[3]] * from_input,
+             biases[at[4]] * to_output));
   });
   return {memory, memory + size, memory + 2 * size};
 }

@@ -15,7 +15,8 @@ class CpuEngine final : public Engine {
   void clear() override { plan_.reset(); }
 
   void plan(Job job) override {
-    plan_ = std::visit([&](auto& kind) { return cpu::make_plan(std::move(kind), resources_); }, job);
+    plan_ =
+        std::visit([&](auto& kind) { return cpu::make_plan(std::move(kind), resources_); }, job);
   }
 
   void run(const Planes& input, void* output) override {

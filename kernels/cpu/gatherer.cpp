@@ -27,8 +27,9 @@ class Gatherer final : public Bands {
       for (int64_t own = 0; own < image_.planes[plane].channels; ++own, ++channel) {
         std::byte* to = bands_[request.worker] +
                         (image_.reversed ? channels_ - 1 - channel : channel) * channel_stride;
-        kernels_.copy[size - 1]({from + own * strides[image_.c], strides[image_.w], strides[image_.h]},
-                                {to, size, row_stride}, request.rows, area.width);
+        kernels_.copy[size - 1](
+            {from + own * strides[image_.c], strides[image_.w], strides[image_.h]},
+            {to, size, row_stride}, request.rows, area.width);
         if (image_.swap_bytes) kernels_.swap_bytes(to, request.rows * area.width);
       }
     }

@@ -66,7 +66,8 @@ class MeterPlan final : public Plan {
     for (int64_t zone = 0; zone < zones.size(); ++zone) {
       finish_zone(zones[zone].first, means_.data() + zone * job_.shape[kC]);
     }
-    mean_writer_.store(means_.data(), mean_strides(), {.size = job_.shape}, output, workers_.scratch(0));
+    mean_writer_.store(means_.data(), mean_strides(), {.size = job_.shape}, output,
+                       workers_.scratch(0));
   }
 
   [[nodiscard]] Statistics statistics() const override {
@@ -100,8 +101,10 @@ class MeterPlan final : public Plan {
         const auto& yuv = job_.image.yuv;
         const bool chroma = yuv && index > 0;
         for (const Span& down : samples_under(rows, chroma ? yuv->subsample_y : 1)) {
-          for (const Span& across : samples_under(zone_columns(zone), chroma ? yuv->subsample_x : 1)) {
-            if (down.size > 0 && across.size > 0) add_samples(plane, start, down, across, sums, worker);
+          for (const Span& across :
+               samples_under(zone_columns(zone), chroma ? yuv->subsample_x : 1)) {
+            if (down.size > 0 && across.size > 0)
+              add_samples(plane, start, down, across, sums, worker);
           }
         }
         sums += plane.channels;
@@ -136,18 +139,21 @@ class MeterPlan final : public Plan {
 
   void finish_zone(const Dims& zone, float* means) {
     const int64_t items = job_.batch / job_.shape[kN];
-    auto count = static_cast<double>(items * zone_rows(zone[kH]).size * zone_columns(zone[kW]).size);
+    auto count =
+        static_cast<double>(items * zone_rows(zone[kH]).size * zone_columns(zone[kW]).size);
     std::ranges::fill(totals_, 0.0);
     for (int64_t item = zone[kN]; item < zone[kN] + items; ++item) {
       for (int64_t band = 0; band < bands_; ++band) {
-        const double* sums = sums_[(item * job_.shape[kH] + zone[kH]) * bands_ + band] + zone[kW] * channels_;
+        const double* sums =
+            sums_[(item * job_.shape[kH] + zone[kH]) * bands_ + band] + zone[kW] * channels_;
         std::transform(totals_.begin(), totals_.end(), sums, totals_.begin(), std::plus{});
       }
     }
     if (to_rgb_) {
       const std::array yuv{totals_[0] / count, totals_[1] / count, totals_[2] / count, 1.0};
       for (size_t channel = 0; channel < 3; ++channel) {
-        const double value = std::inner_product(yuv.begin(), yuv.end(), to_rgb_->rows[channel].begin(), 0.0);
+        const double value =
+            std::inner_product(yuv.begin(), yuv.end(), to_rgb_->rows[channel].begin(), 0.0);
         totals_[channel] = std::clamp(value, 0.0, to_rgb_->highest);
       }
       count = 1;

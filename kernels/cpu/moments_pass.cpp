@@ -111,7 +111,8 @@ struct Columns {
 /// One call of a pass, on values that lie as they will be read.
 class Walk {
  public:
-  Walk(const Kernels& kernels, Type type, const std::byte* in, MomentArrays groups, Scratch& scratch)
+  Walk(const Kernels& kernels, Type type, const std::byte* in, MomentArrays groups,
+       Scratch& scratch)
       : kernels_(kernels),
         type_(type),
         in_(in),
@@ -177,7 +178,8 @@ class Walk {
         return kernel(set, columns.span, groups, static_cast<double>(before), scratch_.columns);
       }
       if (wide_rows > 0) {
-        kernel(set, cells > 1 ? cells * columns.step() : columns.span, by_column_, 0, scratch_.columns);
+        kernel(set, cells > 1 ? cells * columns.step() : columns.span, by_column_, 0,
+               scratch_.columns);
         before = fold(columns, cells, wide_rows * repeats.size, groups, before);
       }
       if (left > 0) {
@@ -196,13 +198,15 @@ class Walk {
       if (cells % 2 == 1) {
         --cells;
         const int64_t added = count_seen(columns.cell, seen, count);
-        fold_cell(columns.cell, by_column_ + cells * columns.step(), static_cast<double>(count), groups);
+        fold_cell(columns.cell, by_column_ + cells * columns.step(), static_cast<double>(count),
+                  groups);
         seen += added;
       }
       if (cells == 0) return seen;
       cells /= 2;
-      kernels_.merge_moments(by_column_, static_cast<double>(count), by_column_ + cells * columns.step(),
-                             static_cast<double>(count), (cells - 1) * columns.step() + columns.span);
+      kernels_.merge_moments(by_column_, static_cast<double>(count),
+                             by_column_ + cells * columns.step(), static_cast<double>(count),
+                             (cells - 1) * columns.step() + columns.span);
     }
   }
 
@@ -231,7 +235,8 @@ class Walk {
 
 }  // namespace
 
-MomentsPass::MomentsPass(const Kernels& kernels, Type type, std::optional<CoefficientArrays> centres)
+MomentsPass::MomentsPass(const Kernels& kernels, Type type,
+                         std::optional<CoefficientArrays> centres)
     : kernels_(&kernels),
       type_(type),
       centres_(centres),
@@ -243,7 +248,8 @@ void MomentsPass::run(Loops loops, const std::byte* in, MomentArrays groups, int
   loops.simplify();
   const int64_t kept = volume(loops, false);
   const int64_t total = kept * volume(loops, true);
-  if (!centres_ && Walk(*kernels_, type_, in, groups, scratch).run(loops, seen, total < 2 * kShortest)) {
+  if (!centres_ &&
+      Walk(*kernels_, type_, in, groups, scratch).run(loops, seen, total < 2 * kShortest)) {
     return;
   }
   if (total > kTileSize) {

@@ -46,22 +46,24 @@ class MomentsPlan final : public Plan {
   }
 
   void run(const Planes& input, std::byte* output) override {
-    workers_.run(blocks_.size(), schedule_.parallel && !shares_blocks_, [&](int64_t index, int worker) {
-      const Box block = blocks_[index];
-      if (!has_moments()) return write_block(input, output, block, fixed_, worker);
-      const MomentArrays groups = moments_in(worker);
-      const int64_t count = take_moments(input, block, worker);
-      if (!maker_) return write_means(output, block, groups, count, worker);
-      maker_->finish_groups(block, groups, count);
-      write_block(input, output, block, maker_->fill(block, groups, floats_[worker]), worker);
-    });
+    workers_.run(
+        blocks_.size(), schedule_.parallel && !shares_blocks_, [&](int64_t index, int worker) {
+          const Box block = blocks_[index];
+          if (!has_moments()) return write_block(input, output, block, fixed_, worker);
+          const MomentArrays groups = moments_in(worker);
+          const int64_t count = take_moments(input, block, worker);
+          if (!maker_) return write_means(output, block, groups, count, worker);
+          maker_->finish_groups(block, groups, count);
+          write_block(input, output, block, maker_->fill(block, groups, floats_[worker]), worker);
+        });
     record_.filled = true;
   }
 
   [[nodiscard]] Statistics statistics() const override {
     if (!job_.report) return {};
     const bool own_mean = !has_moments() || (maker_ && maker_->centres());
-    Statistics statistics{job_.report->shape, own_mean ? job_.affine->mean->values : record_.mean, {}, {}};
+    Statistics statistics{
+        job_.report->shape, own_mean ? job_.affine->mean->values : record_.mean, {}, {}};
     (job_.report->variance ? statistics.variance : statistics.std) = record_.spread;
     return statistics;
   }
@@ -83,8 +85,8 @@ class MomentsPlan final : public Plan {
   }
 
   void plan_record() {
-    const Record::Subject subject{job_.shape, job_.reduced, job_.input.type, job_.input.quantization,
-                                  has_mean_,  has_spread_};
+    const Record::Subject subject{
+        job_.shape, job_.reduced, job_.input.type, job_.input.quantization, has_mean_, has_spread_};
     const bool wanted = has_moments() && (job_.report || job_.smooth);
     if (wanted && subject == record_.subject) return;
     record_ = {};
@@ -98,7 +100,8 @@ class MomentsPlan final : public Plan {
   int64_t take_moments(const Planes& input, const Box& block, int worker) {
     const auto take = [&](const Box& chunk, MomentArrays into, int own_worker) {
       return reader_.read(input, chunk, own_worker, [&](const Piece& piece) {
-        MomentsPass::Loops loops(piece.box.size, {&piece.strides, &group_strides_, &centre_strides_});
+        MomentsPass::Loops loops(piece.box.size,
+                                 {&piece.strides, &group_strides_, &centre_strides_});
         loops.origin = {0, dot(piece.box.first, group_strides_) - dot(block.first, group_strides_),
                         dot(piece.box.first, centre_strides_)};
         moments_pass_->run(loops, piece.data, into, piece.seen, workers_.scratch(own_worker));

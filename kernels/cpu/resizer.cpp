@@ -40,7 +40,8 @@ Resizer::Resizer(const Kernels& kernels, const PixelFormat& format, const Stretc
       gathers_(!is_interleaved(format)),
       step_(gathers_ ? 1 : format.pixel_stride / size_of(format.type)),
       span_((across_.size - 1) * step_ + std::max(slot_of(0), slot_of(format.channels - 1)) + 1) {
-  const bool bilinear = across_.longest <= 2 && down_.longest <= 2 && across.filter != Filter::bicubic;
+  const bool bilinear =
+      across_.longest <= 2 && down_.longest <= 2 && across.filter != Filter::bicubic;
   if (format.type != Type::uint8 || gathers_ || step_ > 4 || format.channels > 3 || !bilinear ||
       span_ < kWindow) {
     return;
@@ -69,12 +70,14 @@ bool Resizer::plan_pairs(int windows) {
     const Taps::Run& run = across_.runs[output];
     const int64_t entry = (output & -16) * windows + output % 4 / share * 16 + output % 16;
     int32_t& start = starts_[entry / 4];
-    if (output % share == 0) start = static_cast<int32_t>(std::min(run.first * step_, span_ - kWindow));
+    if (output % share == 0)
+      start = static_cast<int32_t>(std::min(run.first * step_, span_ - kWindow));
     const int64_t left = run.first * step_ - start;
     const int64_t right = left + (run.count - 1) * step_;
     if (left < 0 || right + pixel_bytes > kWindow) return false;
     positions_[entry] = (kUnused & 0xFF00FF00) | static_cast<uint32_t>(left | right << 16);
-    const auto weight = static_cast<int16_t>(across_.weights[run.weights] * kOne + 0.5F);  // NOLINT(bugprone-incorrect-roundings)
+    const auto weight = static_cast<int16_t>(across_.weights[run.weights] * kOne +
+                                             0.5F);  // NOLINT(bugprone-incorrect-roundings)
     pair_weights_[2 * output] = weight;
     pair_weights_[2 * output + 1] = static_cast<int16_t>(kOne - weight);
   }
@@ -87,8 +90,8 @@ int64_t Resizer::scratch_bytes() const {
   int64_t gathered_rows = 0;
   for (size_t first = 0; gathers_ && first < down_.runs.size(); ++first) {
     const auto runs = std::span(down_.runs).subspan(first);
-    gathered_rows = std::max(gathered_rows,
-                             rows_needed(runs.first(std::min<size_t>(runs.size(), kBandRows))).second);
+    gathered_rows = std::max(
+        gathered_rows, rows_needed(runs.first(std::min<size_t>(runs.size(), kBandRows))).second);
   }
   const int64_t floats = kStrip + (across_.size + std::ssize(across_.runs)) * step_;
   return floats * kBandRows * kFloat + gathered_rows * across_.size * size_of(format_.type);
@@ -144,8 +147,9 @@ void Resizer::run_general(const std::byte* origin, std::span<const Taps::Run> ro
     const auto [first, count] = rows_needed(rows);
     std::byte* gathered = as_bytes(resized + outputs * pixel);
     row_stride = across_.size * size;
-    kernels_->copy[size - 1]({origin + first * format_.row_stride, format_.pixel_stride, format_.row_stride},
-                             {gathered, size, row_stride}, count, across_.size);
+    kernels_->copy[size - 1](
+        {origin + first * format_.row_stride, format_.pixel_stride, format_.row_stride},
+        {gathered, size, row_stride}, count, across_.size);
     if (format_.swap_bytes) kernels_->swap_bytes(gathered, count * across_.size);
     origin = gathered - first * row_stride;
   }
@@ -156,15 +160,17 @@ void Resizer::run_general(const std::byte* origin, std::span<const Taps::Run> ro
     kernels_->blend[index_of(format_.type)]({origin + column * size, row_stride, rows.data(),
                                              down_.weights.data(), strip, kStrip, height, width});
     copy_floats({as_bytes(strip), kStrip * kFloat, kFloat},
-                {as_bytes(columns + column * kBandRows), kFloat, kBandRows * kFloat}, width, kBandRows);
+                {as_bytes(columns + column * kBandRows), kFloat, kBandRows * kFloat}, width,
+                kBandRows);
   }
   const int64_t used = (span_ - (across_.size - 1) * step_) * kBandRows;
   kernels_->blend[index_of(Type::float32)]({as_bytes(columns), pixel * kFloat, across_.runs.data(),
                                             across_.weights.data(), resized, pixel, outputs, used});
   for (int64_t channel = 0; channel < format_.channels; ++channel) {
-    copy_floats({as_bytes(resized + slot_of(channel) * kBandRows), pixel * kFloat, kFloat},
-                {as_bytes(out.data + channel * out.channel_stride), kFloat, out.row_stride * kFloat},
-                height, outputs);
+    copy_floats(
+        {as_bytes(resized + slot_of(channel) * kBandRows), pixel * kFloat, kFloat},
+        {as_bytes(out.data + channel * out.channel_stride), kFloat, out.row_stride * kFloat},
+        height, outputs);
   }
 }
 

@@ -46,7 +46,8 @@ class Resizer {
 
  private:
   bool plan_pairs(int windows);
-  void run_pairs(const std::byte* origin, std::span<const Taps::Run> rows, const FloatPlanes& out) const;
+  void run_pairs(const std::byte* origin, std::span<const Taps::Run> rows,
+                 const FloatPlanes& out) const;
   void run_general(const std::byte* origin, std::span<const Taps::Run> rows, const FloatPlanes& out,
                    std::byte* scratch) const;
 

@@ -38,7 +38,8 @@ class Sampler final : public Bands {
       }
     }
     int64_t width = 0;
-    for (const Placement& placement : image.placements) width = std::max(width, placement.target.width);
+    for (const Placement& placement : image.placements)
+      width = std::max(width, placement.target.width);
     constexpr int64_t kBandFloats = 4096;
     row_floats_ = round_up(width, 16);
     most_rows = scratch_bytes > 0 ? Resizer::kBandRows
@@ -74,16 +75,20 @@ class Sampler final : public Bands {
  private:
   [[nodiscard]] Part plan_part(size_t plane, int64_t first_channel) const {
     const auto& [view, channels] = image_.planes[plane];
-    PixelFormat format{view.type,           channels,           view.strides[image_.c],
-                       view.strides[image_.w], view.strides[image_.h], image_.swap_bytes};
+    PixelFormat format{view.type,
+                       channels,
+                       view.strides[image_.c],
+                       view.strides[image_.w],
+                       view.strides[image_.h],
+                       image_.swap_bytes};
     if (!is_interleaved(format)) format.channels = 1;
     Part part{plane, first_channel, channels / format.channels, {}};
     const bool chroma = image_.yuv && plane > 0;
     const Yuv yuv = chroma ? *image_.yuv : Yuv{.subsample_x = 1, .subsample_y = 1};
     for (const auto& [source, target] : image_.placements) {
       part.resizers.emplace_back(kernels_, format,
-                                 Stretch{source.x, source.width, target.width, image_.filter, chroma,
-                                         yuv.subsample_x, yuv.cosited_x},
+                                 Stretch{source.x, source.width, target.width, image_.filter,
+                                         chroma, yuv.subsample_x, yuv.cosited_x},
                                  Stretch{source.y, source.height, target.height, image_.filter,
                                          chroma, yuv.subsample_y, yuv.cosited_y});
     }

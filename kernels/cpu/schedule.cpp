@@ -68,9 +68,10 @@ Schedule make_schedule(const MomentsJob& job, const Dims& in_strides, bool has_m
   std::ranges::sort(schedule.order, std::greater{}, [&](size_t axis) {
     return std::pair(static_cast<uint64_t>(std::abs(in_strides[axis])) - 1, kJobRank - axis);
   });
-  const int64_t value_bytes = job.image && job.image->sampled
-                                  ? kSampleBytes
-                                  : size_of(job.input.type) + (job.affine ? size_of(job.output.type) : 0);
+  const int64_t value_bytes =
+      job.image && job.image->sampled
+          ? kSampleBytes
+          : size_of(job.input.type) + (job.affine ? size_of(job.output.type) : 0);
   const Dims shortest = shortest_extents(job, in_strides);
   const AxisSet all = AxisSet{}.set();
   const AxisSet kept = ~job.reduced;
@@ -93,8 +94,8 @@ Schedule make_schedule(const MomentsJob& job, const Dims& in_strides, bool has_m
     const int64_t most = kChunkBytes / value_bytes;
     const int64_t most_chunks = std::max<int64_t>(1, kMostPartials / volume(block, kept));
     schedule.piece = cut(block, all, all, most, shortest, schedule);
-    schedule.chunk =
-        cut(block, job.reduced, all, std::max(most, volume(block) / most_chunks), shortest, schedule);
+    schedule.chunk = cut(block, job.reduced, all, std::max(most, volume(block) / most_chunks),
+                         shortest, schedule);
   }
   return schedule;
 }

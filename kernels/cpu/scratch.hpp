@@ -18,7 +18,8 @@ class Slots {
  public:
   Slots() = default;
   Slots(int64_t slots, int64_t size)
-      : stride_(round_up(size * int64_t{sizeof(T)}, kCacheLine)), memory_(allocate(slots * stride_)) {}
+      : stride_(round_up(size * int64_t{sizeof(T)}, kCacheLine)),
+        memory_(allocate(slots * stride_)) {}
 
   T* operator[](int64_t slot) const { return reinterpret_cast<T*>(memory_.get() + slot * stride_); }
 

@@ -123,16 +123,15 @@ Rect clip(const std::optional<Rect>& roi, const Rect& frame) {
 }
 
 Image to_image(const Source& source, const View& whole) {
-  const auto c = find_axis(whole, 'c');
   Image image{.planes = {},
               .yuv = source.yuv,
               .swap_bytes = source.swap_bytes,
               .h = whole.layout.find('h'),
               .w = whole.layout.find('w'),
-              .c = c.value_or(kJobRank - 1),
+              .c = find_axis(whole, 'c').value_or(kJobRank - 1),
               .sampled = source.yuv.has_value()};
   for (const View& plane : source.planes) {
-    image.planes.push_back({to_operand(plane), c ? plane.shape[*c] : 1});
+    image.planes.push_back({to_operand(plane), size_on(plane, 'c')});
   }
   return image;
 }
@@ -145,8 +144,8 @@ void set_input(MomentsJob& job, const Source& source, const View& whole,
     job.image = to_image(source, whole);
     job.image->placements = {{part, {0, 0, part.width, part.height}}};
   } else if (area) {
-    job.input.offset += area->y * job.input.strides[whole.layout.find('h')] +
-                        area->x * job.input.strides[whole.layout.find('w')];
+    job.input.offset += area->y * job.input.strides.at(whole.layout.find('h')) +
+                        area->x * job.input.strides.at(whole.layout.find('w'));
   }
 }
 

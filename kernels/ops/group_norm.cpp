@@ -16,12 +16,12 @@ Supplied per_group(const Parameter& parameter, const View& view, int64_t groups,
                    std::string_view name) {
   check_values(parameter, name);
   const auto n = find_axis(view, 'n');
-  const int64_t batch = n ? view.shape[*n] : 1;
+  const int64_t batch = size_on(view, 'n');
   Shape shape = parameter.shape;
   while (shape.size() > 2 && shape.back() == 1) shape.pop_back();
   if (shape == Shape{batch * groups}) shape = {batch, groups};
-  const Supplied table = broadcast({shape, parameter.values},
-                                   {.shape = {batch, groups}, .layout = "ng"}, name);
+  const Supplied table =
+      broadcast({shape, parameter.values}, {.shape = {batch, groups}, .layout = "ng"}, name);
   Supplied supplied{table.values};
   if (n) supplied.strides[*n] = table.strides[0];
   supplied.strides[channel_axis(view)] = table.strides[1];
@@ -43,7 +43,8 @@ Affine describe_affine(const GroupNorm::Options& options, const View& view, int6
       value = std::sqrt(value + options.epsilon);
     }
   } else if (options.mean || options.variance) {
-    fail(options.mean ? "mean" : "variance", " is set alone; give both mean and variance, or neither");
+    fail(options.mean ? "mean" : "variance",
+         " is set alone; give both mean and variance, or neither");
   }
   return affine;
 }
@@ -83,7 +84,7 @@ void GroupNorm::reshape(const Options& options, const Source& input, const View&
     }
   }
   if (options.keep_statistics) {
-    Shape shape{n ? whole.shape[*n] : 1, groups};
+    Shape shape{size_on(whole, 'n'), groups};
     if (n > c) std::swap(shape[0], shape[1]);
     job.report = {options.mean ? options.mean->shape : shape, true};
   }

@@ -4,7 +4,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "core/limits.hpp"
 #include "keel/message.hpp"
 #include "ops/describe.hpp"
 #include "ops/placement.hpp"
@@ -13,11 +12,6 @@ namespace keel {
 namespace {
 
 using Options = Normalize::Options;
-
-int64_t size_of_axis(const View& view, char letter) {
-  const auto axis = find_axis(view, letter);
-  return axis ? view.shape[*axis] : 1;
-}
 
 bool has_frame(const View& view) { return find_axis(view, 'h') && find_axis(view, 'w'); }
 
@@ -30,20 +24,20 @@ struct Colour {
 
 Colour plan_colour(const Options& options, const View& input, const View& output) {
   Colour colour;
-  const int64_t channels = size_of_axis(input, 'c');
+  const int64_t channels = size_on(input, 'c');
   const bool changes = options.in_order != options.out_order;
   if (changes && channels == 3) {
     if (options.out_order != ChannelOrder::gray) {
       colour.reversed = true;
     } else {
-      colour.gray_weights = {0.299F, 0.587F, 0.114F};
+      colour.gray_weights = kGrayWeights;
       if (options.in_order == ChannelOrder::bgr) std::ranges::reverse(*colour.gray_weights);
     }
   } else if (changes && (channels != 1 || input.layout.empty())) {
     fail("channel-order needs a c axis of 1 or 3, but the input is ", input.layout, input.shape,
          input.layout.empty() ? "; set in-layout" : "");
   }
-  colour.repeated = (channels == 1 || colour.gray_weights) && size_of_axis(output, 'c') == 3;
+  colour.repeated = (channels == 1 || colour.gray_weights) && size_on(output, 'c') == 3;
   return colour;
 }
 
@@ -55,13 +49,13 @@ View sampled_shape(const Options& options, const Colour& colour, View view, cons
   if (colour.gray_weights) resize('c', 1);
   if (colour.repeated) resize('c', 3);
   if (has_frame(view) && has_frame(output)) {
-    for (const char letter : {'h', 'w'}) resize(letter, size_of_axis(output, letter));
+    for (const char letter : {'h', 'w'}) resize(letter, size_on(output, letter));
   }
   if (const auto regions = std::ssize(options.geometry.regions); regions > 0) {
-    if (!find_axis(view, 'n') || size_of_axis(view, 'n') != 1) {
+    if (!find_axis(view, 'n') || size_on(view, 'n') != 1) {
       fail("regions need an input with an n axis of 1, not ", view.layout, view.shape);
     }
-    resize('n', std::max(regions, size_of_axis(output, 'n')));
+    resize('n', std::max(regions, size_on(output, 'n')));
   }
   return view;
 }
@@ -176,7 +170,7 @@ void Normalize::reshape(const Options& options, const Source& input, const View&
   }
   set_source(job, options, colour, input, whole, placements_, resampled);
   if (options.unit_range && is_integer(whole.type)) {
-    job.input.quantization.scale /= range_of(whole.type, whole.bits).highest;
+    job.input.quantization.scale /= highest_value(whole);
   }
 
   const Affine& affine = job.affine.emplace(describe_affine(options, sampled));

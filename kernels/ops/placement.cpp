@@ -16,7 +16,8 @@ Rect centred(const Rect& outer, double across, double down) {
   };
   const int64_t width = part(outer.width, across);
   const int64_t height = part(outer.height, down);
-  return {outer.x + (outer.width - width) / 2, outer.y + (outer.height - height) / 2, width, height};
+  return {outer.x + (outer.width - width) / 2, outer.y + (outer.height - height) / 2, width,
+          height};
 }
 
 double aspect(const Rect& rect) {

@@ -37,11 +37,13 @@ KEEL_INLINE FloatVec silu(FloatVec x) {
 KEEL_INLINE FloatVec gelu(FloatVec x) {
   const FloatVec z = hn::Min(hn::Abs(x), splat(1e18F));
   const FloatVec one = splat(1.0F);
-  const FloatVec t = divide(one, hn::MulAdd(z, splat(0.3275911F / std::numbers::sqrt2_v<float>), one));
-  const FloatVec series = hn::Mul(t, polynomial(t, 0.254829592F / 2, -0.284496736F / 2,
-                                                1.421413741F / 2, -1.453152027F / 2,
-                                                1.061405429F / 2));
-  const FloatVec bell = power_of_two(hn::Mul(hn::Mul(z, z), splat(-std::numbers::log2e_v<float> / 2)));
+  const FloatVec t =
+      divide(one, hn::MulAdd(z, splat(0.3275911F / std::numbers::sqrt2_v<float>), one));
+  const FloatVec series =
+      hn::Mul(t, polynomial(t, 0.254829592F / 2, -0.284496736F / 2, 1.421413741F / 2,
+                            -1.453152027F / 2, 1.061405429F / 2));
+  const FloatVec bell =
+      power_of_two(hn::Mul(hn::Mul(z, z), splat(-std::numbers::log2e_v<float> / 2)));
   const FloatVec tail = hn::Mul(series, bell);
   return hn::Mul(x, hn::IfThenElse(hn::Lt(x, splat(0.0F)), tail, hn::Sub(one, tail)));
 }

@@ -85,7 +85,8 @@ void affine_pixels(const AffineRows rows) {
   const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride) KEEL_LAMBDA {
     load_pixels<kStep>(in, [&](int channel, int64_t pixel, FloatVec x) KEEL_LAMBDA {
       const Coefficients own = by_channel[channel];
-      const FloatVec y = hn::MulAdd(hn::Sub(x, splat(own.centre)), splat(own.gain), splat(own.bias));
+      const FloatVec y =
+          hn::MulAdd(hn::Sub(x, splat(own.centre)), splat(own.gain), splat(own.bias));
       store(y, kFloats, out + channel * out_stride + pixel * sizeof(float));
     });
   };

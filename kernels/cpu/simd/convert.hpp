@@ -10,9 +10,9 @@ HWY_BEFORE_NAMESPACE();
 namespace keel::cpu::KEEL_BACKEND {
 
 template <Type kType>
-using Stored = std::tuple_element_t<
-    static_cast<size_t>(kType),
-    std::tuple<uint8_t, int8_t, uint16_t, int16_t, uint16_t, uint16_t, float>>;
+using Stored =
+    std::tuple_element_t<static_cast<size_t>(kType),
+                         std::tuple<uint8_t, int8_t, uint16_t, int16_t, uint16_t, uint16_t, float>>;
 
 template <Type kType>
 constexpr int64_t kBytes = sizeof(Stored<kType>);

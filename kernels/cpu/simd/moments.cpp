@@ -147,7 +147,8 @@ HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
   }
   const double spread = kSpread ? sum_of_lanes(kFloats, squares) : 0;
   if constexpr (!kIsInteger<kType>) {
-    const bool underflows = kSpread && spread < kTinySquares && !hn::AllFalse(kFloats, is_nonzero(bits));
+    const bool underflows =
+        kSpread && spread < kTinySquares && !hn::AllFalse(kFloats, is_nonzero(bits));
     if (HWY_UNLIKELY(underflows || !__builtin_isfinite(total + spread))) {
       return wide_moments<kType>(size, [=](int64_t at) { return in + at * kBytes<kType>; });
     }
@@ -218,7 +219,8 @@ template <bool kSpread>
 HWY_INLINE bool is_sound(const ColumnSums& sums, int64_t first, int64_t count) {
   auto unsound = hn::FirstN(kFloats, 0);
   for_vectors(kFloats, count, [&](int64_t column, auto size) KEEL_LAMBDA {
-    const FloatVec largest = load(kFloats, (kSpread ? sums.squares : sums.sum) + first + column, size);
+    const FloatVec largest =
+        load(kFloats, (kSpread ? sums.squares : sums.sum) + first + column, size);
     unsound = hn::Or(unsound, hn::Not(hn::IsFinite(largest)));
     if constexpr (kSpread) {
       const auto moved = is_nonzero(load(kFloats, sums.bits + first + column, size));
@@ -276,7 +278,8 @@ HWY_INLINE V low_sums(V both, V high) {
 }
 
 /// Adds to the totals of four interleaved sets of columns, each set a vector of its own.
-HWY_INLINE void add_totals(uint32_t* totals, bool first, WordVec a, WordVec b, WordVec c, WordVec d) {
+HWY_INLINE void add_totals(uint32_t* totals, bool first, WordVec a, WordVec b, WordVec c,
+                           WordVec d) {
   const Words words;
   const auto add = [&](int64_t set, WordVec values) KEEL_LAMBDA {
     uint32_t* own = totals + set * lanes(words);
@@ -383,8 +386,9 @@ void any_column_moments(const RowSet& rows, int64_t columns, MomentArrays into, 
 
 void merge_moments(MomentArrays into, double seen, MomentArrays from, double count, int64_t size) {
   if (into.m2 != nullptr) {
-    merge_each<true>(into, seen, count, size,
-                     [&](int64_t index) KEEL_LAMBDA { return Moments{from.sum[index], from.m2[index]}; });
+    merge_each<true>(into, seen, count, size, [&](int64_t index) KEEL_LAMBDA {
+      return Moments{from.sum[index], from.m2[index]};
+    });
   } else {
     merge_each<false>(into, seen, count, size,
                       [&](int64_t index) KEEL_LAMBDA { return Moments{from.sum[index], 0}; });

@@ -12,6 +12,9 @@ enum class Fit { stretch, letterbox, crop };
 enum class Filter { bilinear, antialias, bicubic, area, nearest };
 enum class ChannelOrder { rgb, bgr, gray };
 
+/// The shares of R, G and B in gray, as in BT.601.
+inline constexpr std::array kGrayWeights = {0.299F, 0.587F, 0.114F};
+
 /// How a source with h and w axes reaches the size of the output.
 struct Geometry {
   Fit fit = Fit::stretch;

@@ -62,6 +62,9 @@ KEEL_API Type parse_type(std::string_view text);
 /// The size of a dense tensor. Throws if the shape is invalid or past kMaxBytes.
 KEEL_API int64_t dense_bytes(Type type, const Shape& shape);
 
+/// The largest value that a view of integers stores.
+KEEL_API int highest_value(const View& view);
+
 /// The view's strides, spelled out if it is dense.
 KEEL_API Shape strides_of(const View& view);
 
@@ -76,6 +79,9 @@ KEEL_API std::optional<Shape> fit_rank(Shape shape, size_t rank);
 
 /// The index of the axis with this letter.
 KEEL_API std::optional<size_t> find_axis(const View& view, char letter);
+
+/// The size of the axis with this letter; 1 if there is none.
+KEEL_API int64_t size_on(const View& view, char letter);
 
 /// Reads "hw", "2,3", "-1" or "all" as ascending axis indices.
 KEEL_API std::vector<size_t> parse_axes(std::string_view text, const View& view);

@@ -1,0 +1,19 @@
+plugin = shared_module(
+  'gstkeel',
+  'plugin.cpp',
+  element_sources,
+  cpp_args: ['-DPACKAGE="keel"', '-DVERSION="@0@"'.format(meson.project_version())],
+  dependencies: [keel, gstreamer],
+  include_directories: project_root,
+  gnu_symbol_visibility: 'inlineshidden',
+  install: true,
+  install_dir: get_option('libdir') / 'gstreamer-1.0',
+)
+
+plugin_directory = meson.current_build_dir()
+# A registry of its own keeps this build out of the user's plugin cache.
+plugin_environment = environment({
+  'GST_PLUGIN_PATH': plugin_directory,
+  'GST_REGISTRY': meson.project_build_root() / 'registry.bin',
+})
+meson.add_devenv(plugin_environment)

@@ -1,0 +1,86 @@
+// The work that the benchmark times and the instruction counter counts.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+
+#include "keel/keel.hpp"
+
+namespace keel::bench {
+
+enum class Kind { normalize, group_norm, mean };
+
+inline constexpr std::array kImagenetMean = {0.485F, 0.456F, 0.406F};
+inline constexpr std::array kImagenetStd = {0.229F, 0.224F, 0.225F};
+inline constexpr float kPadValue = 114;
+
+struct Case {
+  std::string name;
+  Kind kind;
+  /// A GStreamer video format, whose rows have no padding; empty for a tensor.
+  std::string format;
+  /// For video, the picture as nhwc.
+  View input;
+  View output;
+  /// The peer that must have run for the ratio to count.
+  std::string required_peer{};
+  /// Normalize: computed statistics, and not ImageNet's.
+  bool computed = false;
+  std::optional<std::string> axes{};
+  Fit fit = Fit::stretch;
+  Filter filter = Filter::bilinear;
+  int groups = 32;
+  Activation activation = Activation::none;
+
+  [[nodiscard]] int width() const { return static_cast<int>(size_on(input, 'w')); }
+  [[nodiscard]] int height() const { return static_cast<int>(size_on(input, 'h')); }
+  [[nodiscard]] bool resizes() const {
+    return kind == Kind::normalize && size_on(output, 'w') != width();
+  }
+  [[nodiscard]] Source source() const;
+  [[nodiscard]] int64_t input_bytes() const;
+  [[nodiscard]] int64_t output_bytes() const { return dense_bytes(output.type, output.shape); }
+  /// The element and its properties, as on a launch line.
+  [[nodiscard]] std::string element() const;
+};
+
+/// The rows with peers.
+std::vector<Case> peer_cases();
+/// Further formats, filters, types and sizes, against the floor.
+std::vector<Case> wide_cases();
+/// Shapes that nobody tuned to.
+std::vector<Case> sweep_cases(unsigned seed);
+
+/// Bytes on a page boundary.
+class Memory {
+ public:
+  explicit Memory(int64_t size);
+
+  template <class T = uint8_t>
+  [[nodiscard]] T* as() const {
+    return static_cast<T*>(memory_.get());
+  }
+
+ private:
+  std::shared_ptr<void> memory_;
+};
+
+/// A smooth picture, or noise.
+Memory make_input(const Case& work);
+Parameter gamma_of(const Case& work);
+Parameter beta_of(const Case& work);
+
+/// What all contenders of a case share.
+struct Stage {
+  const Case& work;
+  Memory input;
+  Memory output;
+  Execution execution;
+};
+
+using Runner = std::function<void()>;
+
+Runner library_runner(const Stage& stage);
+
+}  // namespace keel::bench

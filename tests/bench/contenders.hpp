@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cases.hpp"
+
+namespace keel::bench {
+
+/// One way to do a case. A name may come several times, and its fastest way counts.
+struct Contender {
+  std::string name;
+  Runner run;
+  /// Where the result is, if that is not the stage's output; null if there is none to check.
+  std::function<const void*()> result{};
+};
+
+using Contenders = std::vector<Contender>;
+
+// Each adds its ways to do the stage's case, if it has any. The peers are optional.
+void add_floor(const Stage& stage, Contenders& contenders);
+void add_pipelines(const Stage& stage, Contenders& contenders);
+void add_opencv(const Stage& stage, Contenders& contenders);
+void add_libyuv(const Stage& stage, Contenders& contenders);
+void add_xnnpack(const Stage& stage, Contenders& contenders);
+void add_onednn(const Stage& stage, Contenders& contenders);
+void add_pytorch(const Stage& stage, Contenders& contenders);
+
+}  // namespace keel::bench

@@ -1,0 +1,53 @@
+// The memory floor: reads the input once and writes the output once, with no arithmetic.
+// This file is built for the machine that it is built on.
+#include <hwy/cache_control.h>
+#include <hwy/highway.h>
+
+#include "contenders.hpp"
+
+namespace keel::bench {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+template <bool kStream>
+HWY_ATTR void touch(const uint8_t* in, int64_t in_bytes, uint8_t* out, int64_t out_bytes) {
+  const hn::ScalableTag<uint8_t> d;
+  const auto step = static_cast<int64_t>(hn::Lanes(d));
+  // Reads and writes take turns, a few lines at a time.
+  const int64_t turns = std::max<int64_t>(1, std::min(in_bytes, out_bytes) / 256);
+  const int64_t reads = in_bytes / turns / (2 * step) * 2 * step;
+  const int64_t writes = out_bytes / turns / step * step;
+  const uint8_t* in_end = in + in_bytes;
+  const uint8_t* out_end = out + out_bytes;
+  auto even = hn::Zero(d);
+  auto odd = hn::Zero(d);
+  for (int64_t turn = 1; turn <= turns; ++turn) {
+    for (const uint8_t* end = turn < turns ? in + reads : in_end; in < end; in += 2 * step) {
+      even = hn::Or(even, hn::Load(d, in));
+      odd = hn::Or(odd, hn::Load(d, in + step));
+    }
+    for (const uint8_t* end = turn < turns ? out + writes : out_end; out < end; out += step) {
+      if (kStream) {
+        hn::Stream(hn::Or(even, odd), d, out);
+      } else {
+        hn::Store(hn::Or(even, odd), d, out);
+      }
+    }
+  }
+  if (kStream) hwy::FlushStream();
+}
+
+}  // namespace
+
+void add_floor(const Stage& stage, Contenders& contenders) {
+  const int64_t in_bytes = stage.work.input_bytes();
+  const int64_t out_bytes = stage.work.output_bytes();
+  for (const auto way : {touch<false>, touch<true>}) {
+    contenders.push_back({"floor",
+                          [=] { way(stage.input.as(), in_bytes, stage.output.as(), out_bytes); },
+                          [] { return nullptr; }});
+  }
+}
+
+}  // namespace keel::bench

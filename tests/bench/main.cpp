@@ -1,0 +1,204 @@
+// Times Keel beside its peers and the memory floor, and prints a table.
+//
+//   keel-bench [peers | wide | sweep=SEED] [threads=N] [backend=NAME] [only=TEXT]
+#include <benchmark/benchmark.h>
+
+#include <cmath>
+#include <cstring>
+#include <iomanip>
+#include <iostream>
+#include <map>
+#include <numeric>
+
+#include "contenders.hpp"
+#include "keel/message.hpp"
+
+namespace keel::bench {
+namespace {
+
+/// Microseconds by contender.
+using Times = std::map<std::string, double>;
+
+constexpr int kRounds = 9;
+
+/// Keeps the time of each round of each contender.
+class Collector final : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& /*context*/) override { return true; }
+
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs)
+      rounds[std::stoul(run.run_name.function_name)].push_back(run.GetAdjustedRealTime());
+  }
+
+  std::map<size_t, std::vector<double>> rounds;
+};
+
+void add_peers([[maybe_unused]] const Stage& stage, [[maybe_unused]] Contenders& contenders) {
+#ifdef KEEL_HAS_OPENCV
+  add_opencv(stage, contenders);
+#endif
+#ifdef KEEL_HAS_LIBYUV
+  add_libyuv(stage, contenders);
+#endif
+#ifdef KEEL_HAS_XNNPACK
+  add_xnnpack(stage, contenders);
+#endif
+#ifdef KEEL_HAS_ONEDNN
+  add_onednn(stage, contenders);
+#endif
+#ifdef KEEL_HAS_PYTORCH
+  add_pytorch(stage, contenders);
+#endif
+}
+
+template <class T>
+double mean_distance(const void* a, const void* b, int64_t bytes) {
+  const auto* first = static_cast<const T*>(a);
+  const int64_t count = bytes / static_cast<int64_t>(sizeof(T));
+  return std::transform_reduce(first, first + count, static_cast<const T*>(b), 0.0, std::plus{},
+                               [](double x, double y) { return std::abs(x - y); }) /
+         static_cast<double>(count);
+}
+
+/// Throws unless each contender computes what the first one does.
+void verify(const Stage& stage, const Contenders& contenders) {
+  const Case& work = stage.work;
+  const int64_t bytes = work.output_bytes();
+  const Memory expected(bytes);
+  contenders.front().run();
+  std::memcpy(expected.as(), stage.output.as(), bytes);
+  const bool floats = work.output.type == Type::float32;
+  // Resizers differ in where they sample, and integer means in how they round.
+  const double bound = !floats ? 0.1 : work.resizes() ? 0.06 : 1e-4;
+  for (const Contender& contender : contenders) {
+    std::memset(stage.output.as(), 0xFF, bytes);
+    contender.run();
+    const void* result = contender.result ? contender.result() : stage.output.as();
+    if (result == nullptr) continue;
+    const double distance =
+        (floats ? mean_distance<float> : mean_distance<uint8_t>)(result, expected.as(), bytes);
+    if (!(distance <= bound))
+      fail(contender.name, " differs from Keel by ", distance, " on ", work.name);
+  }
+}
+
+/// Contenders take turns, so that a busy moment of the machine meets them all.
+Times measure(const Case& work, const Execution& execution) {
+  const Stage stage{work, make_input(work), Memory(work.output_bytes()), execution};
+  Contenders contenders{{"Keel", library_runner(stage)}};
+  add_floor(stage, contenders);
+  add_pipelines(stage, contenders);
+  if (!work.required_peer.empty()) add_peers(stage, contenders);
+  verify(stage, contenders);
+
+  for (size_t index = 0; index < contenders.size(); ++index) {
+    const auto time = [&run = contenders[index].run](benchmark::State& state) {
+      run();
+      while (state.KeepRunning()) run();
+    };
+    benchmark::RegisterBenchmark(std::to_string(index).c_str(), time)
+        ->Unit(benchmark::kMicrosecond)
+        ->UseRealTime()
+        ->MinTime(0.015);
+  }
+  Collector collector;
+  for (int round = 0; round < kRounds; ++round) benchmark::RunSpecifiedBenchmarks(&collector);
+  benchmark::ClearRegisteredBenchmarks();
+
+  Times times;
+  for (auto& [index, rounds] : collector.rounds) {
+    std::ranges::sort(rounds);
+    double& best = times.try_emplace(contenders[index].name, INFINITY).first->second;
+    best = std::min(best, rounds[rounds.size() / 2]);
+  }
+  return times;
+}
+
+std::string number(double value) {
+  return concat(std::fixed, std::setprecision(value < 10 ? 2 : value < 100 ? 1 : 0), value);
+}
+
+/// Prints the cells about peers, and returns the ratio if it counts.
+std::optional<double> print_peers(const Case& work, const Times& times) {
+  double fastest = INFINITY;
+  std::string peers;
+  for (const auto& [peer, time] : times) {
+    if (peer == "Keel" || peer == "element" || peer == "floor") continue;
+    fastest = std::min(fastest, time);
+    peers += concat(peers.empty() ? "" : ", ", peer, " ", number(time));
+  }
+  if (!times.contains(work.required_peer)) {
+    std::cout << " " << peers << " | " << work.required_peer << " is not installed |";
+    return std::nullopt;
+  }
+  std::cout << " " << peers << " | " << number(fastest / times.at("Keel")) << " |";
+  return fastest / times.at("Keel");
+}
+
+void run(const std::map<std::string, std::string>& arguments) {
+  const auto argument = [&](const char* key, const char* usual) {
+    return arguments.contains(key) ? arguments.at(key) : usual;
+  };
+  const auto* backend = std::ranges::find(kBackendNames, argument("backend", "auto"));
+  if (backend == kBackendNames.end()) fail("there is no backend ", argument("backend", ""));
+  const Execution execution{static_cast<Backend>(backend - kBackendNames.begin()),
+                            std::stoi(argument("threads", "1"))};
+  const bool sweep = arguments.contains("sweep");
+  const bool with_peers = !sweep && !arguments.contains("wide");
+  std::vector<Case> cases = with_peers ? peer_cases()
+                            : sweep    ? sweep_cases(std::stoul(arguments.at("sweep")))
+                                       : wide_cases();
+  std::erase_if(cases, [&](const Case& work) {
+    return work.name.find(argument("only", "")) == std::string::npos;
+  });
+
+  std::cout << "Microseconds per frame; backend " << name(Mean(execution).backend()) << ", threads "
+            << execution.threads << "\n\n| Work | Keel | Element | Floor | Keel / floor |"
+            << (with_peers ? " Peers | Fastest peer / Keel |" : "") << "\n|---|--:|--:|--:|--:|"
+            << (with_peers ? "---|--:|" : "") << "\n";
+  std::map<bool, std::vector<double>> logs_by_resizing;
+  std::multimap<double, std::string, std::greater<>> over_floor;
+  for (const Case& work : cases) {
+    const Times times = measure(work, execution);
+    const double ratio = times.at("Keel") / times.at("floor");
+    over_floor.emplace(ratio, work.name);
+    std::cout << "| " << work.name << " | " << number(times.at("Keel")) << " | "
+              << number(times.at("element")) << " | " << number(times.at("floor")) << " | "
+              << number(ratio) << " |";
+    if (with_peers)
+      logs_by_resizing[work.resizes()].push_back(std::log(print_peers(work, times).value_or(NAN)));
+    std::cout << '\n' << std::flush;
+  }
+  std::cout << '\n';
+  for (const auto& [resizes, logs] : logs_by_resizing) {
+    const double mean =
+        std::exp(std::reduce(logs.begin(), logs.end()) / static_cast<double>(logs.size()));
+    std::cout << "Geometric mean " << (resizes ? "with" : "without")
+              << " resizing: " << (std::isnan(mean) ? "a peer is missing" : number(mean)) << '\n';
+  }
+  for (int shown = 0; const auto& [ratio, title] : over_floor) {
+    if (sweep && shown++ < 5)
+      std::cout << "Far from the floor: " << title << ", " << number(ratio) << '\n';
+  }
+}
+
+}  // namespace
+}  // namespace keel::bench
+
+int main(int count, char** words) try {
+  benchmark::Initialize(&count, words);
+  std::map<std::string, std::string> arguments;
+  for (const std::string word : std::span(words, count).subspan(1)) {
+    const size_t sign = std::min(word.find('='), word.size());
+    const std::string key = word.substr(0, sign);
+    constexpr std::array kKeys = {"peers", "wide", "sweep", "threads", "backend", "only"};
+    if (std::ranges::find(kKeys, key) == kKeys.end()) keel::fail("unknown argument ", word);
+    arguments[key] = word.substr(std::min(sign + 1, word.size()));
+  }
+  keel::bench::run(arguments);
+  return EXIT_SUCCESS;
+} catch (const std::exception& error) {
+  std::cerr << "keel-bench: " << error.what() << '\n';
+  return EXIT_FAILURE;
+}

@@ -1,0 +1,90 @@
+# Debian's opencv4.pc needs every module; two libraries and their headers are enough.
+opencv_headers = meson.get_external_property('sys_root', '') + '/usr/include/opencv4'
+opencv = dependency('opencv4', required: false, include_type: 'system')
+if not opencv.found()
+  opencv_parts = []
+  foreach part : ['core', 'imgproc']
+    opencv_parts += cpp.find_library('opencv_' + part, required: get_option('tests'), disabler: true)
+  endforeach
+  opencv = declare_dependency(compile_args: ['-isystem', opencv_headers], dependencies: opencv_parts)
+endif
+boost_test = declare_dependency(
+  compile_args: '-DBOOST_TEST_DYN_LINK',
+  dependencies: cpp.find_library('boost_unit_test_framework', required: get_option('tests'), disabler: true),
+)
+
+# Tests compile in half the time at this level, and spend theirs in the libraries.
+test_options = ['optimization=1']
+support_dependencies = [keel, opencv, boost_test]
+support = declare_dependency(
+  link_whole: static_library(
+    'support',
+    'support/main.cpp',
+    'support/picture.cpp',
+    'support/reference.cpp',
+    'support/tensor.cpp',
+    dependencies: support_dependencies,
+    override_options: ['optimization=2'],
+  ),
+  include_directories: '.',
+  dependencies: support_dependencies,
+)
+
+kernel_suites = ['normalize', 'group_norm', 'mean', 'sampler']
+kernel_sources = ['kernels/arguments_test.cpp']
+foreach suite : kernel_suites
+  kernel_sources += 'kernels' / suite + '_test.cpp'
+endforeach
+kernel_tests = executable('kernel-tests', kernel_sources, dependencies: support, override_options: test_options)
+
+test('arguments', kernel_tests, args: '--run_test=arguments', suite: 'kernels')
+foreach backend, target : backends
+  foreach suite : kernel_suites
+    test(
+      suite + '-' + backend,
+      kernel_tests,
+      args: '--run_test=' + suite,
+      env: {'KEEL_TEST_BACKEND': backend},
+      suite: ['kernels', backend],
+      timeout: 300,
+    )
+  endforeach
+endforeach
+
+element_suites = ['contract', 'negotiation', 'properties', 'camera']
+element_test_sources = ['elements/harness.cpp']
+foreach suite : element_suites
+  element_test_sources += 'elements' / suite + '_test.cpp'
+endforeach
+gstreamer_check = []
+foreach part : ['gstreamer-check-1.0', 'gstreamer-controller-1.0']
+  gstreamer_check += dependency(part, include_type: 'system')
+endforeach
+element_tests = executable(
+  'element-tests',
+  element_test_sources,
+  dependencies: [support, gstreamer, gstreamer_check],
+  include_directories: project_root,
+  override_options: test_options,
+)
+foreach suite : element_suites
+  test(
+    suite,
+    element_tests,
+    args: '--run_test=' + suite,
+    depends: plugin,
+    env: {
+      'GST_PLUGIN_PATH': plugin_directory,
+      'GST_PLUGIN_SYSTEM_PATH': gstreamer[0].get_variable('pluginsdir') / 'libgstcoretracers.so',
+      'GST_TRACERS': 'leaks',
+      'GST_REGISTRY': meson.current_build_dir() / suite + '.registry',
+      'GST_REGISTRY_FORK': 'no',
+      # A GLib critical or a leaked object fails the test.
+      'G_DEBUG': 'fatal-warnings',
+    },
+    suite: 'elements',
+    timeout: 300,
+  )
+endforeach
+
+subdir('bench')
