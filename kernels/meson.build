@@ -8,6 +8,9 @@ kernel_includes = [public_includes, include_directories('.')]
 # Neither changes a result; both let loops over doubles be vectorised.
 math_args = ['-fno-math-errno', '-fno-trapping-math']
 
+# Lets g++ interleave independent chains of instructions, which it otherwise leaves one after another.
+schedule_args = cpp.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure'] : []
+
 # For each backend: the Highway targets that count as it, and its flags.
 scalar_args = ['-DHWY_COMPILE_ONLY_EMU128', '-DHWY_BROKEN_EMU128=0']
 if cpp.get_id() == 'gcc'
@@ -43,6 +46,7 @@ summary('Backends', ' '.join(backends.keys()))
 
 simd_sources = files(
   'cpu/simd/affine.cpp',
+  'cpu/simd/coefficients.cpp',
   'cpu/simd/copy.cpp',
   'cpu/simd/moments.cpp',
   'cpu/simd/sample.cpp',
@@ -60,6 +64,7 @@ foreach backend, target : backends
       '-DKEEL_HIGHWAY_TARGETS=' + target[0],
       '-DHWY_DISABLE_PCLMUL_AES',
       math_args,
+      schedule_args,
       target[1],
     ],
     dependencies: highway_headers,

@@ -45,6 +45,13 @@ inline int64_t volume(const Dims& sizes, AxisSet axes = AxisSet{}.set()) {
   return product;
 }
 
+/// The elements from the first to the last, for strides that are not negative.
+constexpr int64_t span_of(const Dims& sizes, const Dims& strides) {
+  int64_t span = 1;
+  for (size_t axis = 0; axis < kJobRank; ++axis) span += (sizes[axis] - 1) * strides[axis];
+  return span;
+}
+
 /// The sizes with 1 for all other axes.
 inline Dims only(Dims sizes, AxisSet axes) {
   for (size_t axis = 0; axis < kJobRank; ++axis) {

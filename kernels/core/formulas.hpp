@@ -24,6 +24,20 @@ KEEL_FORMULA Moments merge(Moments a, double count_a, Moments b, double count_b)
   return {a.sum + b.sum, a.m2 + b.m2 + gap * gap * (1 / (count_a * count_b * (count_a + count_b)))};
 }
 
+// NaN passes through these three.
+
+KEEL_FORMULA double clamp_magnitude(double value, double largest) {
+  const double below = value > largest ? largest : value;
+  return below < -largest ? -largest : below;
+}
+
+KEEL_FORMULA double std_of(double variance, double epsilon, double min_std) {
+  const double std = __builtin_sqrt(variance + epsilon);
+  return std < min_std ? min_std : std;
+}
+
+KEEL_FORMULA double inverse_or_zero(double value) { return value == 0 ? 0 : 1 / value; }
+
 /// y = (x - centre) * gain + bias
 struct Coefficients {
   float centre;
@@ -33,15 +47,14 @@ struct Coefficients {
 
 /// Coefficients for (x - mean) * gain + bias. What float32 loses of the mean goes into the bias.
 KEEL_FORMULA Coefficients fold(double mean, double gain, double bias) {
-  constexpr double kLargest = __FLT_MAX__;
-  const double finite = gain > kLargest ? kLargest : gain < -kLargest ? -kLargest : gain;
+  const double finite = clamp_magnitude(gain, __FLT_MAX__);
   const auto centre = static_cast<float>(mean);
   return {centre, static_cast<float>(finite), static_cast<float>(bias - (mean - centre) * finite)};
 }
 
-/// The mean of stored values, in steps of the output and not yet rounded.
-KEEL_FORMULA double rescaled_mean(double sum, double count, double zero_point, double ratio) {
-  return (sum - count * zero_point) * ratio / count;
+/// A sum of stored values in steps of the output. Divided by the count, it is their mean.
+KEEL_FORMULA double rescaled_sum(double sum, double count, double zero_point, double ratio) {
+  return (sum - count * zero_point) * ratio;
 }
 
 /// Rounds to nearest, ties to even; values of 2^51 and more stay as large as they are.

@@ -15,10 +15,6 @@ constexpr int64_t kPixelSize = 4;
 constexpr int64_t kLongestPeriod = 256;
 constexpr int64_t kWidestVector = 16;
 
-CoefficientArrays operator+(const CoefficientArrays& arrays, int64_t offset) {
-  return {arrays.centre + offset, arrays.gain + offset, arrays.bias + offset};
-}
-
 /// Copies coefficients with any strides into dense rows.
 CoefficientArrays spread_out(const Kernels& kernels, const CoefficientArrays& from,
                              int64_t column_stride, int64_t row_stride, int64_t rows,
@@ -73,14 +69,11 @@ AffinePass::AffinePass(const Kernels& kernels, Type in, Type out, const Finish& 
   cached_finish_.stream = false;
   constexpr size_t kFloats = index_of(Type::float32);
   const bool activated = finish.activation != Activation::none;
-  const AffineKernel from_floats =
-      activated ? kernels.activate[index_of(out)] : kernels.affine[kFloats][index_of(out)];
   load_ = activated ? nullptr : kernels.affine[index_of(in)][index_of(out)];
-  if (in == Type::float32) load_ = from_floats;
-  if (load_ == nullptr) {
-    load_ = kernels.affine[index_of(in)][kFloats];
-    store_ = from_floats;
-  }
+  if (load_ != nullptr) return;
+  load_ = activated ? kernels.activate[index_of(in)][static_cast<size_t>(finish.activation)]
+                    : kernels.affine[index_of(in)][kFloats];
+  if (out != Type::float32) store_ = kernels.affine[kFloats][index_of(out)];
 }
 
 void AffinePass::run(Loops loops, const std::byte* in, std::byte* out,
@@ -158,7 +151,7 @@ void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scrat
   if (is_pixels_to_planes(x, y)) {
     return kernels_->affine_pixels({at.in, 1, at.out, y.stride[kOut], at.coefficients,
                                     y.stride[kCoefficient], false, y.size, x.size},
-                                   x.stride[kIn]);
+                                   x.stride[kIn], finish_.stream);
   }
   const bool in_place = is_dense(x, 1) && (x.stride[kCoefficient] & ~1) == 0;
   if (in_place) return run_tile(x, y, at, scratch);
@@ -221,7 +214,7 @@ void AffinePass::run_rows(const AffineRows& rows, const Finish& finish, Scratch&
              width * kFloat,
              rows.coefficients + (row * rows.coefficient_stride + (rows.per_column ? column : 0)),
              rows.coefficient_stride, rows.per_column, height, width},
-            {});
+            cached_finish_);
       store_({floats, width * kFloat, rows.out + row * rows.out_stride + column * out_size_,
               rows.out_stride, identity_coefficients(), 0, false, height, width},
              finish);

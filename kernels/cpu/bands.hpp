@@ -19,6 +19,32 @@ struct BandRequest {
   int worker;
 };
 
+/// Rows of adjacent floats, a plane for each channel.
+struct FloatPlanes {
+  std::byte* data;
+  int64_t row_stride;
+  int64_t channel_stride;
+  /// If there are any, they are applied on the way; channel c has those at c * coefficient_stride.
+  CoefficientArrays coefficients{};
+  int64_t coefficient_stride = 0;
+
+  /// The planes from a channel on.
+  [[nodiscard]] FloatPlanes from(int64_t channel) const {
+    FloatPlanes rest = *this;
+    rest.data += channel * channel_stride;
+    if (coefficients.gain != nullptr)
+      rest.coefficients = coefficients + channel * coefficient_stride;
+    return rest;
+  }
+
+  /// The gain and the bias of a channel, for samples that are not centred first.
+  [[nodiscard]] std::pair<float, float> line(int64_t channel) const {
+    if (coefficients.gain == nullptr) return {1, 0};
+    const auto [centre, gain, bias] = coefficients + channel * coefficient_stride;
+    return {*gain, *bias - *centre * *gain};
+  }
+};
+
 /// Makes a few rows of an image at a time, as one plane for each channel.
 class Bands {
  public:
@@ -27,6 +53,10 @@ class Bands {
   /// The band's first value, which lasts until the worker's next band.
   virtual const std::byte* make(const BandRequest& request) = 0;
 
+  /// If `writes`: makes any number of rows straight into an output, which saves a pass.
+  virtual void write(const BandRequest& /*request*/, const FloatPlanes& /*output*/) {}
+
+  bool writes = false;
   Type type = Type::float32;
   int64_t most_rows = 1;
   int64_t row_stride = 0;

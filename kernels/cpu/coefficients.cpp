@@ -20,12 +20,6 @@ AxisSet varying_axes(const MomentsJob& job, const Affine& affine) {
          (affine.std ? axes_of(*affine.std) : ~job.reduced);
 }
 
-void put(float* memory, int64_t size, int64_t index, const Coefficients& values) {
-  memory[index] = values.centre;
-  memory[size + index] = values.gain;
-  memory[2 * size + index] = values.bias;
-}
-
 /// A value that is not finite would stay for ever, so it starts the average again.
 double smooth(double earlier, double now, double weight) {
   return weight > 0 && std::isfinite(earlier) ? now + (earlier - now) * weight : now;
@@ -44,9 +38,10 @@ Dims group_strides(const MomentsJob& job) {
   return strides;
 }
 
-CoefficientMaker::CoefficientMaker(const MomentsJob& job, const Affine& affine,
-                                   const Schedule& schedule, Record& record)
-    : job_(job),
+CoefficientMaker::CoefficientMaker(const Kernels& kernels, const MomentsJob& job,
+                                   const Affine& affine, const Schedule& schedule, Record& record)
+    : kernels_(kernels),
+      job_(job),
       affine_(affine),
       record_(record),
       axes_(varying_axes(job, affine)),
@@ -62,9 +57,10 @@ CoefficientMaker::CoefficientMaker(const MomentsJob& job, const Affine& affine,
   if (!affine.std && (axes_of(*affine.mean) & job.reduced).any()) {
     const int64_t size = std::ssize(stored_means_);
     centres_.resize(3 * size);
-    for (int64_t index = 0; index < size; ++index) {
-      put(centres_.data(), size, index, fold(stored_means_[index], 1, 0));
-    }
+    constexpr double kOne = 1;
+    kernels.fold_coefficients(
+        {{stored_means_.data(), 1}, {&kOne, 0}, {&kOne, 0}, {&kOne, 0}, 1, 0, size},
+        centres_.data(), size);
   }
 }
 
@@ -82,58 +78,56 @@ std::optional<CoefficientArrays> CoefficientMaker::centres() const {
   return CoefficientArrays{first, first + stored_means_.size(), first + 2 * stored_means_.size()};
 }
 
-void CoefficientMaker::finish_groups(const Box& block, MomentArrays groups, int64_t count) const {
-  const Dims& mean_strides = affine_.mean ? affine_.mean->strides : kNoStrides;
-  Nest<2> loops(only(block.size, ~job_.reduced), {&local_groups_, &mean_strides});
-  loops.origin[1] = dot(block.first, mean_strides);
+template <class Body>
+void CoefficientMaker::for_groups(const Box& block, const Dims& strides, const Body& body) const {
+  Nest<2> loops(only(block.size, ~job_.reduced), {&local_groups_, &strides});
+  loops.origin[1] = dot(block.first, strides);
   loops.simplify();
+  loops.for_each([&](const auto& at) { body(at[0], at[1]); });
+}
 
-  const auto values = static_cast<double>(std::max<int64_t>(count, 1));
+void CoefficientMaker::finish_groups(const Box& block, MomentArrays groups, int64_t count) const {
+  const int64_t size = span_of(block.size, local_groups_);
   const double scale = job_.input.quantization.scale;
-  const double to_variance = count > 0 ? scale * scale / (values - affine_.ddof) : 0;
-  loops.for_each([&](const auto& at) {
-    // An item that is all padding has no moments.
-    double& mean = groups.sum[at[0]];
-    mean = count > 0 ? mean / values : 0;
-    if (groups.m2 == nullptr) return;
-    double& spread = groups.m2[at[0]];
-    if (count == 0) spread = 0;
-    if (affine_.mean) {
-      const double gap = centres_.empty() ? mean - stored_means_[at[1]] : mean;
-      spread += values * gap * gap;
-      mean = stored_means_[at[1]];
+  const auto values = static_cast<double>(count);
+  const Spread spread{values, scale * scale / (values - affine_.ddof), affine_.epsilon,
+                      affine_.min_std};
+  if (count == 0) {
+    // An item that is all padding has no statistics.
+    std::fill_n(groups.sum, size, 0.0);
+    if (groups.m2 != nullptr) std::fill_n(groups.m2, size, 0.0);
+  } else {
+    if (affine_.mean) centre_on_supplied(block, groups, values);
+    if (job_.report && job_.report->variance) {
+      for_groups(block, all_groups_, [&](int64_t group, int64_t at) {
+        record_.spread[at] = groups.m2[group] * spread.to_variance;
+      });
     }
-    spread *= to_variance;
+    kernels_.finish_moments(groups, size, spread);
+  }
+  if (!record_.mean.empty()) record_groups(block, groups);
+}
+
+void CoefficientMaker::centre_on_supplied(const Box& block, MomentArrays groups,
+                                          double count) const {
+  for_groups(block, affine_.mean->strides, [&](int64_t group, int64_t at) {
+    const double gap = groups.sum[group] / count - (centres_.empty() ? stored_means_[at] : 0);
+    groups.m2[group] += count * gap * gap;
+    groups.sum[group] = count * stored_means_[at];
   });
-  const bool reports_variance = job_.report && job_.report->variance;
-  if (reports_variance) record_groups(block, groups);
-  if (groups.m2 != nullptr) {
-    loops.for_each([&](const auto& at) {
-      double& spread = groups.m2[at[0]];
-      spread = std::max(std::sqrt(spread + affine_.epsilon), affine_.min_std);
-    });
-  }
-  if (!reports_variance) record_groups(block, groups);
-  if (groups.m2 != nullptr) {
-    loops.for_each([&](const auto& at) {
-      double& spread = groups.m2[at[0]];
-      spread = spread == 0 || count == 0 ? 0 : 1 / spread;
-    });
-  }
 }
 
 void CoefficientMaker::record_groups(const Box& block, MomentArrays groups) const {
-  if (record_.mean.empty()) return;
   const double weight = job_.smooth && record_.filled ? record_.weight : 0;
-  Nest<2> loops(only(block.size, ~job_.reduced), {&local_groups_, &all_groups_});
-  loops.origin[1] = dot(block.first, all_groups_);
-  loops.for_each([&](const auto& at) {
-    double& mean = record_.mean[at[1]];
-    mean = smooth(mean, to_real(groups.sum[at[0]]), affine_.mean ? 0 : weight);
-    if (weight > 0) groups.sum[at[0]] = to_stored(mean);
-    if (groups.m2 == nullptr) return;
-    double& spread = record_.spread[at[1]];
-    groups.m2[at[0]] = spread = smooth(spread, groups.m2[at[0]], weight);
+  const bool has_std = groups.m2 != nullptr && !(job_.report && job_.report->variance);
+  for_groups(block, all_groups_, [&](int64_t group, int64_t at) {
+    record_.mean[at] =
+        smooth(record_.mean[at], to_real(groups.sum[group]), affine_.mean ? 0 : weight);
+    if (has_std)
+      record_.spread[at] = smooth(record_.spread[at], inverse_or_zero(groups.m2[group]), weight);
+    if (weight == 0) return;
+    groups.sum[group] = to_stored(record_.mean[at]);
+    if (has_std) groups.m2[group] = inverse_or_zero(record_.spread[at]);
   });
 }
 
@@ -158,13 +152,19 @@ CoefficientArrays CoefficientMaker::fill(const Box& block, MomentArrays finished
                 {&strides_, mean ? &mean->strides : &local_groups_,
                  std ? &std->strides : &local_groups_, &gain.strides, &bias.strides});
   loops.simplify();
-  const int64_t size = size_;
-  loops.for_each([=](const auto& at) {
-    put(memory, size, at[0],
-        fold(means[at[1]], inverse_stds[at[2]] * gains[at[3]] * from_input,
-             biases[at[4]] * to_output));
+  // A block at the edge may leave gaps, so that even its innermost axis is not adjacent.
+  const auto row = loops.take(loops.rank() > 0 && loops[0].stride[0] == 1 ? 0 : loops.rank());
+  loops.for_each([&](const auto& at) {
+    kernels_.fold_coefficients({{means + at[1], row.stride[1]},
+                                {inverse_stds + at[2], row.stride[2]},
+                                {gains + at[3], row.stride[3]},
+                                {biases + at[4], row.stride[4]},
+                                from_input,
+                                to_output,
+                                row.size},
+                               memory + at[0], size_);
   });
-  return {memory, memory + size, memory + 2 * size};
+  return {memory, memory + size_, memory + 2 * size_};
 }
 
 }  // namespace keel::cpu

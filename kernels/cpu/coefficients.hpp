@@ -11,8 +11,8 @@ Dims group_strides(const MomentsJob& job);
 /// Turns a block's moments and the job's parameters into the coefficients of its affine step.
 class CoefficientMaker {
  public:
-  CoefficientMaker(const MomentsJob& job, const Affine& affine, const Schedule& schedule,
-                   Record& record);
+  CoefficientMaker(const Kernels& kernels, const MomentsJob& job, const Affine& affine,
+                   const Schedule& schedule, Record& record);
 
   /// The floats that a block's coefficients take, and the steps through each of their arrays.
   [[nodiscard]] int64_t floats() const { return 3 * size_; }
@@ -29,8 +29,13 @@ class CoefficientMaker {
  private:
   [[nodiscard]] double to_stored(double real) const;
   [[nodiscard]] double to_real(double stored) const;
+  /// Calls body(index in the block, offset by `strides` in the job) for each group of a block.
+  template <class Body>
+  void for_groups(const Box& block, const Dims& strides, const Body& body) const;
+  void centre_on_supplied(const Box& block, MomentArrays groups, double count) const;
   void record_groups(const Box& block, MomentArrays groups) const;
 
+  const Kernels& kernels_;
   const MomentsJob& job_;
   const Affine& affine_;
   Record& record_;

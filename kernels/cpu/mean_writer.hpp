@@ -7,9 +7,10 @@ namespace keel::cpu {
 /// Turns sums of stored values into the means of an output, with one rounding.
 class MeanWriter {
  public:
-  MeanWriter(const Kernels& kernels, const Quantization& input, const Operand& output)
+  MeanWriter(const Kernels& kernels, const Operand& input, const Operand& output)
       : kernels_(kernels),
-        input_(input),
+        input_(input.quantization),
+        exact_(is_integer(input.type)),
         output_(output),
         store_(kernels, Type::float32, output.type, finish_for(output)) {}
 
@@ -18,10 +19,11 @@ class MeanWriter {
   }
 
   void rescale(const double* sums, int64_t size, double count, float* means) const {
-    kernels_.rescale_sums(sums, size,
-                          {count, static_cast<double>(input_.zero_point),
-                           input_.scale / output_.quantization.scale, is_integer(output_.type)},
-                          means);
+    kernels_.rescale_sums(
+        sums, size,
+        {count, static_cast<double>(input_.zero_point), input_.scale / output_.quantization.scale,
+         exact_, is_integer(output_.type)},
+        means);
   }
 
   /// Stores what rescale() gave, `strides` values apart, in a box of the output.
@@ -36,6 +38,7 @@ class MeanWriter {
  private:
   const Kernels& kernels_;
   Quantization input_;
+  bool exact_;
   Operand output_;
   AffinePass store_;
 };

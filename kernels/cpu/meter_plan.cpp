@@ -42,7 +42,7 @@ class MeterPlan final : public Plan {
         input_(job_.image.planes.front().view),
         channels_(count_channels(job_.image)),
         moments_pass_(kernels_, input_.type),
-        mean_writer_(kernels_, input_.quantization, job_.output) {
+        mean_writer_(kernels_, input_, job_.output) {
     if (job_.image.yuv) to_rgb_ = yuv_to_rgb(*job_.image.yuv, input_.type);
     const int64_t row_bytes = job_.area.width * channels_ * size_of(input_.type);
     const int64_t zone_height = job_.area.height / job_.shape[kH];

@@ -95,7 +95,7 @@ struct Columns {
     return cells == 1 && cell.rank() == 1 && span == values && cell[0].stride[kGroup] == 1;
   }
 
-  static constexpr int64_t kWanted = 768;
+  static constexpr int64_t kWanted = 256;
 
   Loops outer;
   int64_t size;

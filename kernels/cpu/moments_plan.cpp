@@ -8,7 +8,7 @@ namespace keel::cpu {
 namespace {
 
 /// An output this large would push itself out of the cache before anyone reads it.
-constexpr int64_t kStreamBytes = 24 << 20;
+constexpr int64_t kStreamBytes = 16 << 20;
 
 class MomentsPlan final : public Plan {
  public:
@@ -32,7 +32,7 @@ class MomentsPlan final : public Plan {
     if (job_.affine) {
       plan_affine(*job_.affine);
     } else {
-      mean_writer_.emplace(kernels_, job_.input.quantization, job_.output);
+      mean_writer_.emplace(kernels_, job_.input, job_.output);
     }
     floats_ = {teams, maker_ ? maker_->floats() : groups_};
     if (has_moments()) {
@@ -41,6 +41,7 @@ class MomentsPlan final : public Plan {
       moments_pass_.emplace(kernels_, reader_.type(), centres);
     } else {
       fixed_ = maker_->fill(blocks_[0], {}, floats_[0]);
+      reader_writes_ = reader_.writes(maker_->strides());
     }
     plan_record();
   }
@@ -76,7 +77,7 @@ class MomentsPlan final : public Plan {
   }
 
   void plan_affine(const Affine& affine) {
-    maker_.emplace(job_, affine, schedule_, record_);
+    maker_.emplace(kernels_, job_, affine, schedule_, record_);
     Finish finish = finish_for(job_.output);
     finish.activation = affine.activation;
     finish.scale = static_cast<float>(1 / job_.output.quantization.scale);
@@ -134,7 +135,11 @@ class MomentsPlan final : public Plan {
                         dot(piece.box.first, strides) - dot(block.first, strides)};
         affine_pass_->run(loops, piece.data, output, coefficients, workers_.scratch(own_worker));
       };
-      reader_.read(input, part, own_worker, write);
+      if (reader_writes_) {
+        reader_.write(input, part, own_worker, output, coefficients, strides);
+      } else {
+        reader_.read(input, part, own_worker, write);
+      }
       reader_.read_padding(part, write);
     };
     if (!shares_blocks_) return write_part(block, worker);
@@ -146,10 +151,8 @@ class MomentsPlan final : public Plan {
   void write_means(std::byte* output, const Box& block, MomentArrays groups, int64_t count,
                    int worker) {
     const Box means{block.first, only(block.size, ~job_.reduced)};
-    Dims last = means.size;
-    for (int64_t& index : last) --index;
     const auto values = static_cast<double>(count);
-    mean_writer_->rescale(groups.sum, dot(last, group_strides_) + 1, values, floats_[worker]);
+    mean_writer_->rescale(groups.sum, span_of(means.size, group_strides_), values, floats_[worker]);
     mean_writer_->store(floats_[worker], group_strides_, means, output, workers_.scratch(worker));
     if (!job_.report) return;
     const Dims all_groups = group_strides(job_);
@@ -186,7 +189,9 @@ class MomentsPlan final : public Plan {
   std::vector<int64_t> counts_;
   /// A block's coefficients or means.
   Slots<float> floats_;
+  /// With supplied statistics.
   CoefficientArrays fixed_{};
+  bool reader_writes_ = false;
 };
 
 }  // namespace

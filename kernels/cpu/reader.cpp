@@ -57,13 +57,35 @@ std::array<Box, 4> Reader::borders_of(const Box& item) const {
           item.within(h, target.y + target.height, job_.shape[h])};
 }
 
-const std::byte* Reader::make_band(const Planes& memory, const Box& band, int worker) const {
+BandRequest Reader::request_for(const Planes& memory, const Box& band, int worker) const {
   const Image& image = *job_.image;
   Dims item = band.first;
   for (const size_t axis : {image.h, image.w, image.c}) item[axis] = 0;
   if (image.placement_axis) item[*image.placement_axis] = 0;
-  return bands_->make({memory, item, placement_of(band), band.first[image.h] - target_of(band).y,
-                       band.size[image.h], worker});
+  return {
+      memory, item, placement_of(band), band.first[image.h] - target_of(band).y, band.size[image.h],
+      worker};
+}
+
+bool Reader::writes(const Dims& coefficient_strides) const {
+  return bands_ && bands_->writes && job_.output.type == Type::float32 &&
+         job_.output.strides[job_.image->w] == sizeof(float) &&
+         job_.affine->activation == Activation::none && coefficient_strides[job_.image->h] == 0 &&
+         coefficient_strides[job_.image->w] == 0;
+}
+
+void Reader::write(const Planes& memory, const Box& box, int worker, std::byte* output,
+                   const CoefficientArrays& coefficients, const Dims& coefficient_strides) const {
+  const Dims& strides = job_.output.strides;
+  const size_t c = job_.image->c;
+  for_items(box, [&](const Box& item) {
+    const Box picture = picture_of(item);
+    if (picture.empty()) return;
+    bands_->write(request_for(memory, picture, worker),
+                  {output + job_.output.offset + dot(picture.first, strides),
+                   strides[job_.image->h], strides[c],
+                   coefficients + dot(picture.first, coefficient_strides), coefficient_strides[c]});
+  });
 }
 
 }  // namespace keel::cpu

@@ -38,13 +38,19 @@ class Reader {
       for (int64_t row = 0; row < picture.size[h]; row += bands_->most_rows) {
         const int64_t first = picture.first[h] + row;
         const Box band = picture.within(h, first, first + bands_->most_rows);
-        body(Piece{band, make_band(memory, band, worker), strides_, seen});
+        body(Piece{band, bands_->make(request_for(memory, band, worker)), strides_, seen});
         if (job_.reduced[h]) seen += volume(band.size, job_.reduced);
       }
       count += volume(picture.size, job_.reduced);
     });
     return count;
   }
+
+  /// Whether write() can stand in for read() and an affine step with these coefficient strides.
+  [[nodiscard]] bool writes(const Dims& coefficient_strides) const;
+
+  void write(const Planes& memory, const Box& box, int worker, std::byte* output,
+             const CoefficientArrays& coefficients, const Dims& coefficient_strides) const;
 
   /// Calls body(Piece) for the padding in the box.
   template <class Body>
@@ -69,7 +75,7 @@ class Reader {
   [[nodiscard]] Rect target_of(const Box& item) const;
   [[nodiscard]] Box picture_of(const Box& item) const;
   [[nodiscard]] std::array<Box, 4> borders_of(const Box& item) const;
-  [[nodiscard]] const std::byte* make_band(const Planes& memory, const Box& band, int worker) const;
+  [[nodiscard]] BandRequest request_for(const Planes& memory, const Box& band, int worker) const;
   void plan_padding();
 
   const MomentsJob& job_;

@@ -6,7 +6,7 @@ namespace keel::cpu {
 namespace {
 
 constexpr int64_t kFloat = sizeof(float);
-constexpr int64_t kWindow = 16;
+constexpr int kOne = 1 << PairRows::kWeightBits;
 /// The columns that go through the vertical pass and the transposition at a time.
 constexpr int64_t kStrip = 256;
 
@@ -42,12 +42,10 @@ Resizer::Resizer(const Kernels& kernels, const PixelFormat& format, const Stretc
       span_((across_.size - 1) * step_ + std::max(slot_of(0), slot_of(format.channels - 1)) + 1) {
   const bool bilinear =
       across_.longest <= 2 && down_.longest <= 2 && across.filter != Filter::bicubic;
-  if (format.type != Type::uint8 || gathers_ || step_ > 4 || format.channels > 3 || !bilinear ||
-      span_ < kWindow) {
-    return;
+  if (format.type != Type::uint8 || gathers_ || format.channels > 3 || !bilinear) return;
+  for (const int windows : {1, 2, 4}) {
+    if (plan_pairs(windows)) return;
   }
-  // With four windows each output has its own, so that always works.
-  for (int windows = 1; !plan_pairs(windows);) windows *= 2;
 }
 
 int64_t Resizer::slot_of(int64_t channel) const {
@@ -56,30 +54,36 @@ int64_t Resizer::slot_of(int64_t channel) const {
 }
 
 bool Resizer::plan_pairs(int windows) {
-  constexpr uint32_t kUnused = 0x80808080;
-  constexpr int kOne = 1 << PairRow::kWeightBits;
   const int64_t outputs = std::ssize(across_.runs);
   const int64_t padded = round_up(outputs, 16);
-  const int64_t share = 4 / windows;
+  const int64_t share = kernels_->group_outputs / windows;
+  const int64_t last_start = std::max<int64_t>(0, span_ - kernels_->window_bytes);
   const int64_t pixel_bytes = span_ - (across_.size - 1) * step_;
-  starts_.assign(padded / 4 * windows, 0);
-  positions_.assign(padded * windows, kUnused);
+  windows_ = 0;
+  starts_.assign(padded / share, 0);
+  positions_.assign(2 * padded, PairRows::kPositionFlag);
   pair_weights_.assign(2 * padded, 0);
 
-  for (int64_t output = 0; output < outputs; ++output) {
-    const Taps::Run& run = across_.runs[output];
-    const int64_t entry = (output & -16) * windows + output % 4 / share * 16 + output % 16;
-    int32_t& start = starts_[entry / 4];
-    if (output % share == 0)
-      start = static_cast<int32_t>(std::min(run.first * step_, span_ - kWindow));
-    const int64_t left = run.first * step_ - start;
-    const int64_t right = left + (run.count - 1) * step_;
-    if (left < 0 || right + pixel_bytes > kWindow) return false;
-    positions_[entry] = (kUnused & 0xFF00FF00) | static_cast<uint32_t>(left | right << 16);
-    const auto weight = static_cast<int16_t>(across_.weights[run.weights] * kOne +
-                                             0.5F);  // NOLINT(bugprone-incorrect-roundings)
-    pair_weights_[2 * output] = weight;
-    pair_weights_[2 * output + 1] = static_cast<int16_t>(kOne - weight);
+  for (int64_t window = 0, output = 0; output < outputs; ++window) {
+    const int64_t end = std::min(outputs, output + share);
+    const Taps::Run& last = across_.runs[end - 1];
+    const int64_t needed = (last.first + last.count - 1) * step_ + pixel_bytes;
+    // Room to spare lets a window start on a cache line, if the row does.
+    int64_t start = across_.runs[output].first * step_;
+    if (needed - (start & -kCacheLine) <= kernels_->window_bytes) start &= -kCacheLine;
+    start = std::min(start, last_start);
+    starts_[window] = static_cast<int32_t>(start);
+    for (; output < end; ++output) {
+      const Taps::Run& run = across_.runs[output];
+      const int64_t left = run.first * step_ - start;
+      const int64_t right = left + (run.count - 1) * step_;
+      if (left < 0 || right + pixel_bytes > kernels_->window_bytes) return false;
+      positions_[2 * output] |= left;
+      positions_[2 * output + 1] |= right;
+      pair_weights_[2 * output] =
+          static_cast<int16_t>(std::lrint(across_.weights[run.weights] * kOne));
+      pair_weights_[2 * output + 1] = static_cast<int16_t>(kOne - pair_weights_[2 * output]);
+    }
   }
   windows_ = windows;
   return true;
@@ -97,38 +101,51 @@ int64_t Resizer::scratch_bytes() const {
   return floats * kBandRows * kFloat + gathered_rows * across_.size * size_of(format_.type);
 }
 
-void Resizer::run(const std::byte* plane, int64_t first_row, int64_t rows, const FloatPlanes& out,
-                  std::byte* scratch) const {
-  const std::byte* origin = plane + across_.begin * format_.pixel_stride +
-                            down_.begin * format_.row_stride - slot_of(0) * size_of(format_.type);
-  const auto runs = std::span(down_.runs).subspan(first_row, rows);
-  if (takes_pairs()) {
-    run_pairs(origin, runs, out);
-  } else {
-    run_general(origin, runs, out, scratch);
-  }
+bool Resizer::pair_up(Resizer& luma, Resizer& chroma) {
+  const auto fits = [&](Resizer& resizer) {
+    const int windows = std::max(luma.windows_, chroma.windows_);
+    return resizer.takes_pairs() && resizer.span_ >= resizer.kernels_->window_bytes &&
+           (resizer.windows_ == windows || resizer.plan_pairs(windows));
+  };
+  return fits(luma) && fits(chroma);
 }
 
-void Resizer::run_pairs(const std::byte* origin, std::span<const Taps::Run> rows,
+/// The lowest byte of the first pixel that may be read.
+const std::byte* Resizer::origin_of(const std::byte* plane) const {
+  return plane + across_.begin * format_.pixel_stride + down_.begin * format_.row_stride -
+         slot_of(0) * size_of(format_.type);
+}
+
+void Resizer::run(const std::byte* plane, int64_t first_row, int64_t rows, const FloatPlanes& out,
+                  std::byte* scratch) const {
+  if (takes_pairs()) return kernels_->blend_pairs(pairs(plane, first_row, rows, out));
+  run_general(origin_of(plane), std::span(down_.runs).subspan(first_row, rows), out, scratch);
+}
+
+PairRows Resizer::pairs(const std::byte* plane, int64_t first_row, int64_t rows,
                         const FloatPlanes& out) const {
-  PairRow row{};
-  row.windows = windows_;
-  row.channels = static_cast<int>(format_.channels);
-  row.starts = starts_.data();
-  row.positions = positions_.data();
-  row.weights = pair_weights_.data();
-  row.columns = std::ssize(across_.runs);
-  for (int channel = 0; channel < row.channels; ++channel) {
-    row.channel_bytes[channel] = static_cast<uint8_t>(slot_of(channel));
-    row.out[channel] = out.data + channel * out.channel_stride;
+  PairRows job{.in = origin_of(plane),
+               .in_stride = format_.row_stride,
+               .in_size = span_,
+               .runs = &down_.runs[first_row],
+               .run_weights = down_.weights.data(),
+               .rows = rows,
+               .later_rows = std::ssize(down_.runs) - 1 - first_row,
+               .out_stride = out.row_stride,
+               .windows = windows_,
+               .starts = starts_.data(),
+               .positions = positions_.data(),
+               .weights = pair_weights_.data(),
+               .columns = std::ssize(across_.runs),
+               .count = static_cast<int>(format_.channels),
+               .channels = {},
+               .plane_gap = 0};
+  for (int channel = 0; channel < job.count; ++channel) {
+    const auto [gain, bias] = out.line(channel);
+    job.channels[channel] = {static_cast<uint16_t>(slot_of(channel)), gain / kOne, bias,
+                             out.from(channel).data};
   }
-  for (const Taps::Run& run : rows) {
-    row.upper = origin + run.first * format_.row_stride;
-    row.lower = row.upper + (run.count - 1) * format_.row_stride;
-    row.lower_weight = down_.weights[run.weights + run.count - 1];
-    kernels_->blend_pairs(row);
-    for (int channel = 0; channel < row.channels; ++channel) row.out[channel] += out.row_stride;
-  }
+  return job;
 }
 
 void Resizer::run_general(const std::byte* origin, std::span<const Taps::Run> rows,
@@ -167,10 +184,8 @@ void Resizer::run_general(const std::byte* origin, std::span<const Taps::Run> ro
   kernels_->blend[index_of(Type::float32)]({as_bytes(columns), pixel * kFloat, across_.runs.data(),
                                             across_.weights.data(), resized, pixel, outputs, used});
   for (int64_t channel = 0; channel < format_.channels; ++channel) {
-    copy_floats(
-        {as_bytes(resized + slot_of(channel) * kBandRows), pixel * kFloat, kFloat},
-        {as_bytes(out.data + channel * out.channel_stride), kFloat, out.row_stride * kFloat},
-        height, outputs);
+    copy_floats({as_bytes(resized + slot_of(channel) * kBandRows), pixel * kFloat, kFloat},
+                {out.data + channel * out.channel_stride, kFloat, out.row_stride}, height, outputs);
   }
 }
 

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "core/taps.hpp"
-#include "cpu/scratch.hpp"
+#include "cpu/bands.hpp"
 
 namespace keel::cpu {
 
@@ -15,13 +15,6 @@ struct PixelFormat {
   int64_t pixel_stride;
   int64_t row_stride;
   bool swap_bytes;
-};
-
-/// Planes of floats, with strides in floats. Rows have room for a multiple of 16.
-struct FloatPlanes {
-  float* data;
-  int64_t row_stride;
-  int64_t channel_stride;
 };
 
 /// Whether the channels lie close enough to each other to be read as rows of pixels.
@@ -40,14 +33,20 @@ class Resizer {
   [[nodiscard]] bool takes_pairs() const { return windows_ != 0; }
   [[nodiscard]] int64_t scratch_bytes() const;
 
-  /// `plane` is pixel (0, 0). At most kBandRows rows, unless it takes pairs.
+  /// `plane` is pixel (0, 0). Unless it takes pairs, at most kBandRows rows and no coefficients.
   void run(const std::byte* plane, int64_t first_row, int64_t rows, const FloatPlanes& out,
            std::byte* scratch) const;
 
+  /// Gives luma and chroma as many windows each, and returns whether blend_yuv can take them.
+  static bool pair_up(Resizer& luma, Resizer& chroma);
+
+  /// If it takes pairs, the kernel's arguments.
+  [[nodiscard]] PairRows pairs(const std::byte* plane, int64_t first_row, int64_t rows,
+                               const FloatPlanes& out) const;
+
  private:
   bool plan_pairs(int windows);
-  void run_pairs(const std::byte* origin, std::span<const Taps::Run> rows,
-                 const FloatPlanes& out) const;
+  [[nodiscard]] const std::byte* origin_of(const std::byte* plane) const;
   void run_general(const std::byte* origin, std::span<const Taps::Run> rows, const FloatPlanes& out,
                    std::byte* scratch) const;
 
@@ -66,7 +65,7 @@ class Resizer {
 
   int windows_ = 0;
   std::vector<int32_t> starts_;
-  std::vector<uint32_t> positions_;
+  std::vector<uint16_t> positions_;
   std::vector<int16_t> pair_weights_;
 };
 

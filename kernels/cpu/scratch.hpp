@@ -64,6 +64,10 @@ const std::byte* as_bytes(const T* values) {
   return reinterpret_cast<const std::byte*>(values);
 }
 
+inline CoefficientArrays operator+(const CoefficientArrays& arrays, int64_t offset) {
+  return {arrays.centre + offset, arrays.gain + offset, arrays.bias + offset};
+}
+
 constexpr size_t index_of(Type type) { return static_cast<size_t>(type); }
 
 }  // namespace keel::cpu

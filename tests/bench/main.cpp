@@ -19,19 +19,21 @@ namespace {
 /// Microseconds by contender.
 using Times = std::map<std::string, double>;
 
-constexpr int kRounds = 9;
+constexpr int kRounds = 15;
 
-/// Keeps the time of each round of each contender.
+/// Keeps each contender's best round, since other users of the machine can only slow one down.
 class Collector final : public benchmark::BenchmarkReporter {
  public:
   bool ReportContext(const Context& /*context*/) override { return true; }
 
   void ReportRuns(const std::vector<Run>& runs) override {
-    for (const Run& run : runs)
-      rounds[std::stoul(run.run_name.function_name)].push_back(run.GetAdjustedRealTime());
+    for (const Run& run : runs) {
+      double& best = times.try_emplace(run.run_name.function_name, INFINITY).first->second;
+      best = std::min(best, run.GetAdjustedRealTime());
+    }
   }
 
-  std::map<size_t, std::vector<double>> rounds;
+  Times times;
 };
 
 void add_peers([[maybe_unused]] const Stage& stage, [[maybe_unused]] Contenders& contenders) {
@@ -92,27 +94,20 @@ Times measure(const Case& work, const Execution& execution) {
   if (!work.required_peer.empty()) add_peers(stage, contenders);
   verify(stage, contenders);
 
-  for (size_t index = 0; index < contenders.size(); ++index) {
-    const auto time = [&run = contenders[index].run](benchmark::State& state) {
+  for (const Contender& contender : contenders) {
+    const auto time = [&run = contender.run](benchmark::State& state) {
       run();
       while (state.KeepRunning()) run();
     };
-    benchmark::RegisterBenchmark(std::to_string(index).c_str(), time)
+    benchmark::RegisterBenchmark(contender.name.c_str(), time)
         ->Unit(benchmark::kMicrosecond)
         ->UseRealTime()
-        ->MinTime(0.015);
+        ->MinTime(0.01);
   }
   Collector collector;
   for (int round = 0; round < kRounds; ++round) benchmark::RunSpecifiedBenchmarks(&collector);
   benchmark::ClearRegisteredBenchmarks();
-
-  Times times;
-  for (auto& [index, rounds] : collector.rounds) {
-    std::ranges::sort(rounds);
-    double& best = times.try_emplace(contenders[index].name, INFINITY).first->second;
-    best = std::min(best, rounds[rounds.size() / 2]);
-  }
-  return times;
+  return collector.times;
 }
 
 std::string number(double value) {

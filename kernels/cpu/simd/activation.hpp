@@ -17,15 +17,12 @@ KEEL_INLINE FloatVec polynomial(FloatVec x, float constant, Higher... higher) {
   }
 }
 
-/// 2^x within 2e-7 of its value, for x from -125 to 125; beyond them, as at the nearer end.
+/// 2^x within 2e-7 of its value, from a minimax fit that is exact at 0.
 KEEL_INLINE FloatVec power_of_two(FloatVec x) {
-  x = hn::Min(hn::Max(x, splat(-125.0F)), splat(125.0F));
-  const FloatVec shifted = hn::Add(x, splat(kShifter));
-  const FloatVec fraction = hn::Sub(x, hn::Sub(shifted, splat(kShifter)));
-  // A minimax fit on -0.5..0.5 that is exact at 0.
-  const FloatVec mantissa = polynomial(fraction, 1.0F, 0.693146978F, 0.240222421F, 0.0555073374F,
-                                       0.00967151264F, 0.00132647272F);
-  return from_bits(hn::Add(to_bits(mantissa), hn::ShiftLeft<23>(to_bits(shifted))));
+  return power_of_two(x, [](FloatVec fraction) KEEL_LAMBDA {
+    return polynomial(fraction, 1.0F, 0.693146978F, 0.240222421F, 0.0555073374F, 0.00967151264F,
+                      0.00132647272F);
+  });
 }
 
 KEEL_INLINE FloatVec silu(FloatVec x) {
@@ -49,9 +46,10 @@ KEEL_INLINE FloatVec gelu(FloatVec x) {
 }
 
 /// NaN stays NaN.
-KEEL_INLINE FloatVec activate(FloatVec x, Activation activation) {
-  if (activation == Activation::silu) return silu(x);
-  if (activation == Activation::gelu) return gelu(x);
+template <Activation kActivation>
+KEEL_INLINE FloatVec activate(FloatVec x) {
+  if constexpr (kActivation == Activation::silu) return silu(x);
+  if constexpr (kActivation == Activation::gelu) return gelu(x);
   return hn::IfThenZeroElse(hn::Lt(x, splat(0.0F)), x);
 }
 

@@ -7,21 +7,25 @@ namespace {
 
 constexpr Floats kFloats;
 
-/// Covers a row with whole vectors that are aligned in the output, and overlapping ones at its
-/// ends. Computing a value twice is harmless, since the output is not the input.
-template <int64_t kOutBytes, class Edge, class Aligned>
-HWY_INLINE void cover(const std::byte* out, int64_t columns, Edge edge, Aligned aligned) {
-  const int64_t step = lanes(kFloats);
-  if (columns < step) return edge(0, columns);
-  const auto address = reinterpret_cast<uintptr_t>(out) / kOutBytes;
-  int64_t column = static_cast<int64_t>(-address) & (step - 1);
-  if (column != 0) edge(0, Whole{});
-  HWY_UNROLL(2)
-  for (; column + step <= columns; column += step) aligned(column);
-  if (column < columns) edge(columns - step, Whole{});
+/// Mixing streamed and cached stores in one cache line is very slow.
+HWY_INLINE bool is_whole_lines(const std::byte* start, uintptr_t bytes) {
+  return (reinterpret_cast<uintptr_t>(start) | bytes) % 64 == 0;
 }
 
-template <Type kIn, Type kOut, bool kActivated, bool kPerColumn>
+/// Covers a row with pairs of vectors that are aligned in the output, and single ones at its ends,
+/// which may overlap. Computing a value twice is harmless, since the output is not the input.
+template <int64_t kOutBytes, class Single, class Pair>
+HWY_INLINE void cover(const std::byte* out, int64_t columns, Single single, Pair pair) {
+  const int64_t step = lanes(kFloats);
+  if (columns < step) return single(0, columns);
+  const auto address = reinterpret_cast<uintptr_t>(out) / kOutBytes;
+  int64_t column = static_cast<int64_t>(-address) & (step - 1);
+  if (column != 0) single(0, Whole{});
+  for (; column + 2 * step <= columns; column += 2 * step) pair(column, column + step);
+  for (; column < columns; column += step) single(HWY_MIN(column, columns - step), Whole{});
+}
+
+template <Type kIn, Type kOut, Activation kActivation, bool kPerColumn>
 HWY_INLINE void affine_rows(const AffineRows rows, const Finish finish) {
   const Saturation saturation(finish);
   for (int64_t row = 0; row < rows.rows; ++row) {
@@ -43,51 +47,57 @@ HWY_INLINE void affine_rows(const AffineRows rows, const Finish finish) {
       } else {
         y = hn::MulAdd(hn::Sub(x, row_centre), row_gain, row_bias);
       }
-      if constexpr (kActivated) y = hn::Mul(activate(y, finish.activation), splat(finish.scale));
+      if constexpr (kActivation != Activation::none)
+        y = hn::Mul(activate<kActivation>(y), splat(finish.scale));
       return y;
     };
     const auto write = [&](int64_t column, auto count) KEEL_LAMBDA {
       store_from_float<kOut>(compute(column, count), out, column, count, saturation);
     };
     if constexpr (KEEL_X86 && kOut == Type::float32) {
-      // Whole cache lines only: mixing the two kinds of store in one line is very slow.
-      const auto start = reinterpret_cast<uintptr_t>(out);
-      if (finish.stream && (start | rows.columns * sizeof(float)) % 64 == 0) {
+      if (finish.stream && is_whole_lines(out, rows.columns * sizeof(float))) {
         for (int64_t column = 0; column < rows.columns; column += lanes(kFloats)) {
           hn::Stream(compute(column, Whole{}), kFloats, reinterpret_cast<float*>(out) + column);
         }
         continue;
       }
     }
-    cover<kBytes<kOut>>(out, rows.columns, write,
-                        [&](int64_t column) KEEL_LAMBDA { write(column, Whole{}); });
+    cover<kBytes<kOut>>(out, rows.columns, write, [&](int64_t first, int64_t second) KEEL_LAMBDA {
+      // Two at once hide the latency of an activation.
+      const FloatVec left = compute(first, Whole{});
+      const FloatVec right = compute(second, Whole{});
+      store_from_float<kOut>(left, out, first, Whole{}, saturation);
+      store_from_float<kOut>(right, out, second, Whole{}, saturation);
+    });
   }
   if (finish.stream) hwy::FlushStream();
 }
 
-template <Type kIn, Type kOut, bool kActivated>
+template <Type kIn, Type kOut, Activation kActivation>
 void affine(const AffineRows& rows, const Finish& finish) {
   if (rows.per_column) {
-    affine_rows<kIn, kOut, kActivated, true>(rows, finish);
+    affine_rows<kIn, kOut, kActivation, true>(rows, finish);
   } else {
-    affine_rows<kIn, kOut, kActivated, false>(rows, finish);
+    affine_rows<kIn, kOut, kActivation, false>(rows, finish);
   }
 }
 
 template <int kStep>
-void affine_pixels(const AffineRows rows) {
+void affine_pixels(const AffineRows rows, bool stream) {
   Coefficients by_channel[3];
   for (int channel = 0; channel < 3; ++channel) {
     const int64_t at = channel * rows.coefficient_stride;
     by_channel[channel] = {rows.coefficients.centre[at], rows.coefficients.gain[at],
                            rows.coefficients.bias[at]};
   }
-  const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride) KEEL_LAMBDA {
+  const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride,
+                           bool streamed = false) KEEL_LAMBDA {
     load_pixels<kStep>(in, [&](int channel, int64_t pixel, FloatVec x) KEEL_LAMBDA {
       const Coefficients own = by_channel[channel];
       const FloatVec y =
           hn::MulAdd(hn::Sub(x, splat(own.centre)), splat(own.gain), splat(own.bias));
-      store(y, kFloats, out + channel * out_stride + pixel * sizeof(float));
+      std::byte* to = out + channel * out_stride + pixel * sizeof(float);
+      streamed ? hn::Stream(y, kFloats, reinterpret_cast<float*>(to)) : store(y, kFloats, to);
     });
   };
 
@@ -95,6 +105,13 @@ void affine_pixels(const AffineRows rows) {
   const int64_t whole_pixels = rows.columns - (kStep - 3);
   const int64_t step = pixel_lanes();
   int64_t pixel = 0;
+  // With three planes, streaming pays only if each store is a whole cache line.
+  if (KEEL_X86 && HWY_MAX_BYTES == 64 && stream && is_whole_lines(rows.out, rows.out_stride)) {
+    for (; pixel + step <= whole_pixels; pixel += step) {
+      convert(rows.in + pixel * kStep, rows.out + pixel * sizeof(float), rows.out_stride, true);
+    }
+    hwy::FlushStream();
+  }
   for (; pixel + step <= whole_pixels; pixel += step) {
     convert(rows.in + pixel * kStep, rows.out + pixel * sizeof(float), rows.out_stride);
   }
@@ -111,17 +128,14 @@ void affine_pixels(const AffineRows rows) {
   }
 }
 
-void affine_any_pixels(const AffineRows& rows, int64_t step) {
-  if (step == 3) {
-    affine_pixels<3>(rows);
-  } else {
-    affine_pixels<4>(rows);
-  }
+void affine_any_pixels(const AffineRows& rows, int64_t step, bool stream) {
+  (step == 3 ? affine_pixels<3> : affine_pixels<4>)(rows, stream);
 }
 
 template <Type kIn, Type kOut>
 void add_pair(Kernels& kernels) {
-  kernels.affine[static_cast<size_t>(kIn)][static_cast<size_t>(kOut)] = affine<kIn, kOut, false>;
+  kernels.affine[static_cast<size_t>(kIn)][static_cast<size_t>(kOut)] =
+      affine<kIn, kOut, Activation::none>;
 }
 
 }  // namespace
@@ -130,7 +144,13 @@ void add_affine_kernels(Kernels& kernels) {
   for_types([&]<Type kType>(size_t index) {
     add_pair<kType, Type::float32>(kernels);
     add_pair<Type::float32, kType>(kernels);
-    kernels.activate[index] = affine<Type::float32, kType, true>;
+    const auto add = [&]<Activation kActivation>() {
+      kernels.activate[index][static_cast<size_t>(kActivation)] =
+          affine<kType, Type::float32, kActivation>;
+    };
+    add.template operator()<Activation::relu>();
+    add.template operator()<Activation::silu>();
+    add.template operator()<Activation::gelu>();
   });
   add_pair<Type::uint8, Type::uint8>(kernels);
   add_pair<Type::uint8, Type::int8>(kernels);

@@ -42,10 +42,6 @@ KEEL_INLINE FloatVec load_as_float(const std::byte* row, int64_t index, Count co
   }
 }
 
-/// Added to a float32 below 2^22, this rounds it to even and leaves the integer in the low bits.
-constexpr float kShifter = 0x1.8p23F;
-constexpr int32_t kShifterBits = 0x4B400000;
-
 /// The constants of storing integers, worked out once.
 struct Saturation {
   HWY_INLINE explicit Saturation(const Finish& finish)

@@ -82,14 +82,15 @@ struct RunTargets {
 };
 
 struct ColumnScratch {
-  alignas(64) std::byte bytes[4][sizeof(float) * (kMaxColumns + 4 * kMaxLanes + 16)];
+  alignas(64) std::byte bytes[3][sizeof(float) * (kMaxColumns + 4 * kMaxLanes + 16)];
 };
 
-/// The arguments of rescaled_mean, and whether the output is an integer.
+/// The arguments of rescaled_sum, and whether the sums and the output are integers.
 struct Rescale {
   double count;
   double zero_point;
   double ratio;
+  bool exact;
   bool round;
 };
 
@@ -105,32 +106,76 @@ struct Blend {
   int64_t columns;
 };
 
-/// Bilinear resizing of bytes. Four outputs in a row find their pairs of taps in `windows`
-/// windows of 16 bytes. The tables and the outputs are padded to a multiple of 16 columns.
-struct PairRow {
+/// Bilinear resizing of bytes. A group of outputs finds its taps in `windows` windows of the row,
+/// each of which serves an equal share. The tables are padded to a multiple of 16 outputs.
+struct PairRows {
   static constexpr int kWeightBits = 14;
+  /// Set in each position, so that a byte shuffle by it leaves the high byte 0.
+  static constexpr uint16_t kPositionFlag = 0x8000;
 
-  const std::byte* upper;
-  const std::byte* lower;
-  float lower_weight;
+  const std::byte* in;
+  int64_t in_stride;
+  /// The bytes that a row has.
+  int64_t in_size;
+  /// One or two taps for each row of the output.
+  const Taps::Run* runs;
+  const float* run_weights;
+  int64_t rows;
+  /// How many runs follow the first, in this call or later ones.
+  int64_t later_rows;
+  int64_t out_stride;
+
   int windows;
-  int channels;
-  /// The byte of a pixel that each channel is.
-  uint8_t channel_bytes[3];
-  /// For each 16 outputs and each window: where its four copies start, and 16 pairs of positions
-  /// in them, as 16-bit numbers whose unused bytes have the top bit set.
   const int32_t* starts;
-  const uint32_t* positions;
+  /// Two for each output. A position is that of the pixel, in the output's window.
+  const uint16_t* positions;
   const int16_t* weights;
-  float* out[3];
   int64_t columns;
+
+  /// The output is the blend of the pixels' `byte`, times `gain`, plus `bias`.
+  struct Channel {
+    uint16_t byte;
+    float gain;
+    float bias;
+    std::byte* out;
+  };
+  int count;
+  Channel channels[3];
+  /// For blend_yuv: from the first channel's plane to the second's, if they have one each.
+  int64_t plane_gap;
 };
 
-/// A ColourMatrix in float32. Nothing is clamped unless `lowest` is below `highest`.
-struct Mix {
-  float rows[3][4];
+/// One output of a colour conversion: three weights and a constant, and then a clamp.
+struct MixRow {
+  float weights[4];
   float lowest;
   float highest;
+  std::byte* out;
+};
+
+/// The arguments that turn moments into a mean and 1 / std.
+struct Spread {
+  double count;
+  double to_variance;
+  double epsilon;
+  double min_std;
+};
+
+/// Values that stand `step` apart.
+struct Series {
+  const double* values;
+  int64_t step;
+};
+
+/// The arguments of fold() for a row of coefficients, and the factors that make them stored units.
+struct FoldRow {
+  Series mean;
+  Series inverse_std;
+  Series gain;
+  Series bias;
+  double gain_factor;
+  double bias_factor;
+  int64_t size;
 };
 
 using AffineKernel = void (*)(const AffineRows&, const Finish&);
@@ -140,10 +185,10 @@ struct Kernels {
 
   /// By input and output type; null for pairs that take two steps through float32.
   AffineKernel affine[kTypes][kTypes];
-  /// From float32, by output type.
-  AffineKernel activate[kTypes];
+  /// To float32, by input type and activation.
+  AffineKernel activate[kTypes][4];
   /// From uint8 pixels of `step` bytes to float32 planes: the rows are three adjacent channels.
-  void (*affine_pixels)(const AffineRows&, int64_t step);
+  void (*affine_pixels)(const AffineRows&, int64_t step, bool stream);
 
   /// By the size of a value, less 1.
   void (*copy[4])(Sheet<const std::byte> from, Sheet<std::byte> to, int64_t rows, int64_t columns);
@@ -157,10 +202,21 @@ struct Kernels {
                         int64_t size);
   void (*rescale_sums)(const double* sums, int64_t size, const Rescale&, float* means);
 
+  void (*finish_moments)(MomentArrays, int64_t size, const Spread&);
+  /// Writes the three arrays of coefficients, each `spacing` floats after the last.
+  void (*fold_coefficients)(const FoldRow&, float* out, int64_t spacing);
+
   void (*blend[kTypes])(const Blend&);
-  void (*blend_pairs)(const PairRow&);
-  /// In place; null `out` planes are not wanted.
-  void (*mix)(const Mix&, float* const in[3], float* const out[3], int64_t size);
+  void (*blend_pairs)(const PairRows&);
+  /// With a channel of luma, two of chroma with as many windows, and three rows for mix. The
+  /// outputs are those of the rows, with the luma's stride.
+  void (*blend_yuv)(const PairRows& luma, const PairRows& chroma, const MixRow* rows);
+  /// The geometry that blend_pairs needs of its tables.
+  int64_t window_bytes;
+  int64_t group_outputs;
+  /// From YUV to RGB with three rows, or to gray with one that has only weights. They may overwrite
+  /// the inputs.
+  void (*mix)(const std::byte* const in[3], const MixRow* rows, int count, int64_t size);
 };
 
 }  // namespace keel::cpu

@@ -1,8 +1,9 @@
 // Sums and squared spreads, along runs and down columns.
 //
-// Floats are taken in blocks of at most 64 values a lane, as distances from a pivot. The pivot is
-// the mean of the block's first eighth, which bounds the cancellation at three bits without a
-// second pass. Integers of 16 bits take the same way with a whole pivot, and so sum exactly.
+// Floats are taken in blocks, with at most 64 additions in a chain, as distances from a pivot. The
+// pivot is the mean of the block's first eighth, which bounds the cancellation at three bits
+// without a second pass. Integers of 16 bits take the same way with a whole pivot, and so sum
+// exactly.
 #include "core/formulas.hpp"
 #include "cpu/simd/convert.hpp"
 
@@ -11,41 +12,43 @@ namespace keel::cpu::KEEL_BACKEND {
 namespace {
 
 constexpr Floats kFloats;
-constexpr int64_t kBlockRows = 64;
-constexpr int64_t kStepRows = 8;
+/// A block of columns is summed in steps, so that no chain of additions is long.
+constexpr int64_t kStepRows = 16;
+constexpr int64_t kBlockRows = 8 * kStepRows;
 /// Below this, a sum of squares may have lost terms to underflow.
 constexpr float kTinySquares = 0x1p-90F;
 
 template <Type kType>
 constexpr bool kHasWideRange = kType == Type::float32 || kType == Type::bfloat16;
 
-/// Walks a RowSet, a few rows at a time.
-class RowCursor {
- public:
-  explicit RowCursor(const RowSet& rows) : rows_(rows), left_(rows.count * rows.repeats) {}
+/// Rows at an even distance.
+struct Rows {
+  const std::byte* first;
+  int64_t stride;
+  int64_t count;
 
-  [[nodiscard]] int64_t left() const { return left_; }
-
-  HWY_INLINE int64_t take(int64_t most, const std::byte** taken) {
-    const int64_t count = HWY_MIN(most, left_);
-    for (int64_t index = 0; index < count;) {
-      const int64_t stretch = HWY_MIN(count - index, rows_.count - row_);
-      const std::byte* first = rows_.first + repeat_ * rows_.repeat_stride + row_ * rows_.stride;
-      for (int64_t row = 0; row < stretch; ++row) taken[index + row] = first + row * rows_.stride;
-      index += stretch;
-      row_ += stretch;
-      if (row_ == rows_.count) row_ = 0, ++repeat_;
-    }
-    left_ -= count;
-    return count;
-  }
-
- private:
-  RowSet rows_;
-  int64_t left_;
-  int64_t row_ = 0;
-  int64_t repeat_ = 0;
+  HWY_INLINE const std::byte* operator[](int64_t row) const { return first + row * stride; }
 };
+
+/// Calls body(Rows) for at most `most` rows at a time, along the longer of the set's two axes.
+template <class Body>
+HWY_INLINE void for_blocks(const RowSet& set, int64_t most, Body body) {
+  if (set.count >= HWY_MIN(most, set.repeats)) {
+    for (int64_t repeat = 0; repeat < set.repeats; ++repeat) {
+      for (int64_t row = 0; row < set.count; row += most) {
+        body(Rows{set.first + repeat * set.repeat_stride + row * set.stride, set.stride,
+                  HWY_MIN(most, set.count - row)});
+      }
+    }
+    return;
+  }
+  for (int64_t repeat = 0; repeat < set.repeats; repeat += most) {
+    for (int64_t row = 0; row < set.count; ++row) {
+      body(Rows{set.first + repeat * set.repeat_stride + row * set.stride, set.repeat_stride,
+                HWY_MIN(most, set.repeats - repeat)});
+    }
+  }
+}
 
 /// Merges moments_of(index) into each of `size` moments, in loops that compilers vectorise.
 template <bool kSpread, class MomentsOf>
@@ -89,16 +92,10 @@ HWY_INLINE FloatVec to_pivot(FloatVec sum, int64_t count) {
   return hn::Sub(hn::Add(mean, splat(kShifter)), splat(kShifter));
 }
 
-/// Adds a distance to a sum, to a sum of squares, and to a union of all their bits.
-template <Type kType, bool kSpread>
-HWY_INLINE void add_distance(FloatVec distance, FloatVec& sum, FloatVec& squares, FloatVec& bits) {
+template <bool kSpread>
+HWY_INLINE void add_distance(FloatVec distance, FloatVec& sum, FloatVec& squares) {
   sum = hn::Add(sum, distance);
   if constexpr (kSpread) squares = hn::MulAdd(distance, distance, squares);
-  if constexpr (kSpread && kHasWideRange<kType>) bits = hn::Or(bits, distance);
-}
-
-HWY_INLINE auto is_nonzero(FloatVec bits) {
-  return hn::RebindMask(kFloats, hn::Ne(hn::ShiftLeft<1>(to_bits(bits)), splat(0)));
 }
 
 template <Type kType, bool kSpread>
@@ -107,7 +104,7 @@ HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
   const FloatVec zero = splat(0.0F);
   FloatVec pivot = zero;
   if constexpr (kSpread) {
-    const int64_t head = HWY_MIN(size, (size / kStepRows + step) & -step);
+    const int64_t head = HWY_MIN(size, (size / 8 + step) & -step);
     for_vectors(kFloats, head, [&](int64_t index, auto count) KEEL_LAMBDA {
       pivot = hn::Add(pivot, load_as_float<kType>(in, index, count));
     });
@@ -118,23 +115,21 @@ HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
     return kSpread ? hn::Sub(values, pivot) : values;
   };
 
-  FloatVec sum = zero, sum1 = zero, sum2 = zero, sum3 = zero, bits = zero;
+  FloatVec sum = zero, sum1 = zero, sum2 = zero, sum3 = zero;
   FloatVec squares = zero, squares1 = zero, squares2 = zero, squares3 = zero;
   int64_t index = 0;
   for (; index + 4 * step <= size; index += 4 * step) {
-    FloatVec these_bits = zero;
-    add_distance<kType, kSpread>(distance(index, Whole{}), sum, squares, these_bits);
-    add_distance<kType, kSpread>(distance(index + step, Whole{}), sum1, squares1, these_bits);
-    add_distance<kType, kSpread>(distance(index + 2 * step, Whole{}), sum2, squares2, these_bits);
-    add_distance<kType, kSpread>(distance(index + 3 * step, Whole{}), sum3, squares3, these_bits);
-    bits = hn::Or(bits, these_bits);
+    add_distance<kSpread>(distance(index, Whole{}), sum, squares);
+    add_distance<kSpread>(distance(index + step, Whole{}), sum1, squares1);
+    add_distance<kSpread>(distance(index + 2 * step, Whole{}), sum2, squares2);
+    add_distance<kSpread>(distance(index + 3 * step, Whole{}), sum3, squares3);
   }
   for (; index + step <= size; index += step) {
-    add_distance<kType, kSpread>(distance(index, Whole{}), sum, squares, bits);
+    add_distance<kSpread>(distance(index, Whole{}), sum, squares);
   }
   if (const int64_t left = size - index; left > 0) {
     const FloatVec last = hn::IfThenElseZero(hn::FirstN(kFloats, left), distance(index, left));
-    add_distance<kType, kSpread>(last, sum1, squares1, bits);
+    add_distance<kSpread>(last, sum1, squares1);
   }
   sum = hn::Add(hn::Add(sum, sum1), hn::Add(sum2, sum3));
   squares = hn::Add(hn::Add(squares, squares1), hn::Add(squares2, squares3));
@@ -147,8 +142,18 @@ HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
   }
   const double spread = kSpread ? sum_of_lanes(kFloats, squares) : 0;
   if constexpr (!kIsInteger<kType>) {
+    // Tiny squares are right only for a constant block, as one of zeros often is.
+    const auto is_constant = [&]() KEEL_LAMBDA {
+      const FloatVec first = splat(hn::GetLane(load_as_float<kType>(in, 0, 1)));
+      auto differs = hn::FirstN(kFloats, 0);
+      for_vectors(kFloats, size, [&](int64_t at, auto count) KEEL_LAMBDA {
+        const auto unequal = hn::Ne(load_as_float<kType>(in, at, count), first);
+        differs = hn::Or(differs, hn::And(unequal, hn::FirstN(kFloats, HWY_MIN(step, size - at))));
+      });
+      return hn::AllFalse(kFloats, differs);
+    };
     const bool underflows =
-        kSpread && spread < kTinySquares && !hn::AllFalse(kFloats, is_nonzero(bits));
+        kSpread && kHasWideRange<kType> && spread < kTinySquares && !is_constant();
     if (HWY_UNLIKELY(underflows || !__builtin_isfinite(total + spread))) {
       return wide_moments<kType>(size, [=](int64_t at) { return in + at * kBytes<kType>; });
     }
@@ -160,7 +165,7 @@ HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
 template <Type kType, bool kSpread>
 void run_moments(const RowSet& rows, int64_t columns, const RunTargets& targets) {
   // With the tails, no lane of the four sums together gets more than 256 values.
-  const int64_t block = 4 * (kBlockRows - 2) * HWY_MIN(lanes(kFloats), 16);
+  const int64_t block = 4 * 62 * HWY_MIN(lanes(kFloats), 16);
   for (int64_t row = 0; row < rows.count; ++row) {
     const MomentArrays into{targets.moments.sum + row * targets.stride,
                             kSpread ? targets.moments.m2 + row * targets.stride : nullptr};
@@ -180,12 +185,10 @@ struct ColumnSums {
   float* pivot;
   float* sum;
   float* squares;
-  float* bits;
 };
 
 template <Type kType, bool kSpread, bool kFirst, class Count>
-HWY_INLINE void add_rows(const std::byte* const* rows, Count count, int64_t columns,
-                         const ColumnSums sums) {
+HWY_INLINE void add_rows(const Rows rows, Count count, int64_t columns, const ColumnSums sums) {
   for_vectors(kFloats, columns, [&](int64_t column, auto size) KEEL_LAMBDA {
     const FloatVec zero = splat(0.0F);
     FloatVec pivot = zero;
@@ -198,33 +201,35 @@ HWY_INLINE void add_rows(const std::byte* const* rows, Count count, int64_t colu
     } else if constexpr (kSpread) {
       pivot = load(kFloats, sums.pivot + column);
     }
-    FloatVec sum = zero, squares = zero, bits = zero;
+    FloatVec sum = zero, squares = zero;
     for (int64_t row = 0; row < count; ++row) {
       const FloatVec values = load_as_float<kType>(rows[row], column, size);
-      add_distance<kType, kSpread>(kSpread ? hn::Sub(values, pivot) : values, sum, squares, bits);
+      add_distance<kSpread>(kSpread ? hn::Sub(values, pivot) : values, sum, squares);
     }
     if constexpr (!kFirst) sum = hn::Add(sum, load(kFloats, sums.sum + column));
     store(sum, kFloats, sums.sum + column);
     if constexpr (kSpread) {
       if constexpr (!kFirst) squares = hn::Add(squares, load(kFloats, sums.squares + column));
-      if constexpr (!kFirst) bits = hn::Or(bits, load(kFloats, sums.bits + column));
       store(squares, kFloats, sums.squares + column);
-      store(bits, kFloats, sums.bits + column);
     }
   });
 }
 
 /// Whether float32 was wide enough for all of some columns.
-template <bool kSpread>
-HWY_INLINE bool is_sound(const ColumnSums& sums, int64_t first, int64_t count) {
+template <Type kType, bool kSpread>
+HWY_INLINE bool is_sound(const Rows rows, const ColumnSums& sums, int64_t first, int64_t count) {
   auto unsound = hn::FirstN(kFloats, 0);
-  for_vectors(kFloats, count, [&](int64_t column, auto size) KEEL_LAMBDA {
-    const FloatVec largest =
-        load(kFloats, (kSpread ? sums.squares : sums.sum) + first + column, size);
+  for_vectors(kFloats, count, [&](int64_t index, auto size) KEEL_LAMBDA {
+    const int64_t column = first + index;
+    const FloatVec largest = load(kFloats, (kSpread ? sums.squares : sums.sum) + column, size);
     unsound = hn::Or(unsound, hn::Not(hn::IsFinite(largest)));
-    if constexpr (kSpread) {
-      const auto moved = is_nonzero(load(kFloats, sums.bits + first + column, size));
-      unsound = hn::Or(unsound, hn::And(moved, hn::Lt(largest, splat(kTinySquares))));
+    const auto tiny = hn::And(hn::Lt(largest, splat(kTinySquares)),
+                              hn::FirstN(kFloats, HWY_MIN(lanes(kFloats), count - index)));
+    if (!kSpread || !kHasWideRange<kType> || hn::AllFalse(kFloats, tiny)) return;
+    const FloatVec top = load_as_float<kType>(rows[0], column, size);
+    for (int64_t row = 1; row < rows.count; ++row) {
+      unsound = hn::Or(unsound,
+                       hn::And(tiny, hn::Ne(load_as_float<kType>(rows[row], column, size), top)));
     }
   });
   return hn::AllFalse(kFloats, unsound);
@@ -234,54 +239,40 @@ template <Type kType, bool kSpread>
 void float_columns(const RowSet& set, int64_t columns, MomentArrays into, double seen,
                    ColumnScratch& scratch) {
   const auto array = [&](int index) { return reinterpret_cast<float*>(scratch.bytes[index]); };
-  const ColumnSums sums{array(0), array(1), array(2), array(3)};
-  const std::byte* rows[kBlockRows];
-  for (RowCursor cursor(set); cursor.left() > 0;) {
-    const int64_t taken = cursor.take(kBlockRows, rows);
+  const ColumnSums sums{array(0), array(1), array(2)};
+  for_blocks(set, kBlockRows, [&](const Rows rows) HWY_ATTR {
+    const int64_t taken = rows.count;
+    const auto from = [&](int64_t row) { return Rows{rows[row], rows.stride, taken - row}; };
     add_rows<kType, kSpread, true>(rows, HWY_MIN(taken, kStepRows), columns, sums);
     int64_t row = kStepRows;
     for (; row + kStepRows <= taken; row += kStepRows) {
-      add_rows<kType, kSpread, false>(rows + row, std::integral_constant<int64_t, kStepRows>{},
+      add_rows<kType, kSpread, false>(from(row), std::integral_constant<int64_t, kStepRows>{},
                                       columns, sums);
     }
-    if (row < taken) add_rows<kType, kSpread, false>(rows + row, taken - row, columns, sums);
+    if (row < taken) add_rows<kType, kSpread, false>(from(row), taken - row, columns, sums);
 
     const auto count = static_cast<double>(taken);
     const auto narrow_moments = [&](int64_t column) KEEL_LAMBDA {
       if constexpr (!kSpread) return Moments{sums.sum[column], 0};
       return from_pivot(count, sums.pivot[column], sums.sum[column], sums.squares[column]);
     };
-    if (kIsInteger<kType> || is_sound<kSpread>(sums, 0, columns)) {
+    if (kIsInteger<kType> || is_sound<kType, kSpread>(rows, sums, 0, columns)) {
       merge_each<kSpread>(into, seen, count, columns, narrow_moments);
     } else {
       merge_each<kSpread>(into, seen, count, columns, [&](int64_t column) HWY_ATTR {
-        if (is_sound<kSpread>(sums, column, 1)) return narrow_moments(column);
+        if (is_sound<kType, kSpread>(rows, sums, column, 1)) return narrow_moments(column);
         return wide_moments<kType>(taken,
                                    [&](int64_t at) { return rows[at] + column * kBytes<kType>; });
       });
     }
     seen += count;
-  }
-}
-
-/// Adds the two halves of each lane apart, with no unpacking: `high` gets the high halves, and
-/// `both` the whole lanes, from which low_sums recovers the rest.
-template <class V>
-HWY_INLINE void add_halves(V values, V& both, V& high) {
-  both = hn::Add(both, values);
-  high = hn::Add(high, hn::ShiftRight<4 * sizeof(hn::TFromV<V>)>(values));
-}
-
-template <class V>
-HWY_INLINE V low_sums(V both, V high) {
-  return hn::Sub(both, hn::ShiftLeft<4 * sizeof(hn::TFromV<V>)>(high));
+  });
 }
 
 /// Adds to the totals of four interleaved sets of columns, each set a vector of its own.
-HWY_INLINE void add_totals(uint32_t* totals, bool first, WordVec a, WordVec b, WordVec c,
-                           WordVec d) {
-  const Words words;
-  const auto add = [&](int64_t set, WordVec values) KEEL_LAMBDA {
+HWY_INLINE void add_totals(uint32_t* totals, bool first, IntVec a, IntVec b, IntVec c, IntVec d) {
+  const Ints words;
+  const auto add = [&](int64_t set, IntVec values) KEEL_LAMBDA {
     uint32_t* own = totals + set * lanes(words);
     store(first ? values : hn::Add(values, load(words, own)), words, own);
   };
@@ -307,63 +298,120 @@ HWY_INLINE const int32_t* to_column_order(uint32_t* totals, int64_t columns) {
   return reinterpret_cast<const int32_t*>(totals);
 }
 
-template <Type kType, bool kSpread>
-HWY_INLINE void add_byte_rows(const std::byte* const* rows, int64_t count, int64_t columns,
-                              bool first, uint32_t* sums, uint32_t* squares) {
-  const Halves halves;
-  const Words words;
-  for_vectors(Bytes{}, columns, [&](int64_t column, auto size) KEEL_LAMBDA {
-    auto both = hn::Zero(halves), odd = both;
-    WordVec even_both = hn::Zero(words), even_high = even_both;
-    WordVec odd_both = even_both, odd_high = even_both;
-    HWY_UNROLL(4)
-    for (int64_t row = 0; row < count; ++row) {
-      auto pairs = hn::BitCast(halves, load(Bytes{}, rows[row] + column, size));
-      if constexpr (kType == Type::int8) pairs = hn::Xor(pairs, hn::Set(halves, 0x8080));
-      add_halves(pairs, both, odd);
-      if constexpr (kSpread) {
-        const auto low = hn::And(pairs, hn::Set(halves, 0xFF));
-        const auto high = hn::ShiftRight<8>(pairs);
-        add_halves(hn::BitCast(words, hn::Mul(low, low)), even_both, even_high);
-        add_halves(hn::BitCast(words, hn::Mul(high, high)), odd_both, odd_high);
-      }
-    }
-    const WordVec evens = hn::BitCast(words, low_sums(both, odd));
-    const WordVec odds = hn::BitCast(words, odd);
-    const WordVec mask = hn::Set(words, 0xFFFF);
-    add_totals(sums + column, first, hn::And(evens, mask), hn::And(odds, mask),
-               hn::ShiftRight<16>(evens), hn::ShiftRight<16>(odds));
-    if constexpr (kSpread) {
-      add_totals(squares + column, first, low_sums(even_both, even_high),
-                 low_sums(odd_both, odd_high), even_high, odd_high);
-    }
+/// Adds a vector of bytes to the sums of its columns, with no unpacking: `both` wraps round, but
+/// less 256 times `odd` it is the sum of the even bytes. Returns the bytes, as unsigned ones.
+template <Type kType, class Count>
+HWY_INLINE HalfVec add_bytes(const std::byte* from, Count count, HalfVec& both, HalfVec& odd) {
+  HalfVec pairs = hn::BitCast(Halves{}, load(Bytes{}, from, count));
+  if constexpr (kType == Type::int8) pairs = hn::Xor(pairs, hn::Set(Halves{}, 0x8080));
+  both = hn::Add(both, pairs);
+  odd = hn::Add(odd, hn::ShiftRight<8>(pairs));
+  return pairs;
+}
+
+HWY_INLINE void add_byte_sums(uint32_t* totals, bool first, HalfVec both, HalfVec odd) {
+  const IntVec evens = hn::BitCast(Ints{}, hn::Sub(both, hn::ShiftLeft<8>(odd)));
+  const IntVec odds = hn::BitCast(Ints{}, odd);
+  const auto high = [](IntVec pairs) KEEL_LAMBDA {
+    return hn::BitCast(Ints{}, hn::ShiftRight<16>(hn::BitCast(Words{}, pairs)));
+  };
+  add_totals(totals, first, hn::And(evens, splat(0xFFFF)), hn::And(odds, splat(0xFFFF)),
+             high(evens), high(odds));
+}
+
+/// Sums up to four vectors of columns at once, so that narrow rows are read in memory's order.
+template <Type kType, int kVectors, class Count>
+HWY_INLINE void sum_strip(const Rows rows, int64_t column, Count count, bool first,
+                          uint32_t* sums) {
+  const int64_t step = lanes(Bytes{});
+  HalfVec both0 = hn::Zero(Halves{}), both1 = both0, both2 = both0, both3 = both0;
+  HalfVec odd0 = both0, odd1 = both0, odd2 = both0, odd3 = both0;
+  const auto each = [&](auto body) KEEL_LAMBDA {
+    body(column, both0, odd0);
+    if constexpr (kVectors > 1) body(column + step, both1, odd1);
+    if constexpr (kVectors > 2) body(column + 2 * step, both2, odd2);
+    if constexpr (kVectors > 3) body(column + 3 * step, both3, odd3);
+  };
+  HWY_UNROLL(2)
+  for (int64_t row = 0; row < rows.count; ++row) {
+    each([&](int64_t at, HalfVec& both, HalfVec& odd)
+             KEEL_LAMBDA { add_bytes<kType>(rows[row] + at, count, both, odd); });
+  }
+  each([&](int64_t at, HalfVec& both, HalfVec& odd)
+           KEEL_LAMBDA { add_byte_sums(sums + at, first, both, odd); });
+}
+
+template <Type kType>
+HWY_INLINE void sum_bytes(const Rows rows, int64_t columns, bool first, uint32_t* sums) {
+  const int64_t step = lanes(Bytes{});
+  int64_t done = 0;
+  for (; columns - done >= 4 * step && (columns - done) % (3 * step) != 0; done += 4 * step) {
+    sum_strip<kType, 4>(rows, done, Whole{}, first, sums);
+  }
+  for (; columns - done >= 3 * step; done += 3 * step)
+    sum_strip<kType, 3>(rows, done, Whole{}, first, sums);
+  for_vectors(Bytes{}, columns - done, [&](int64_t column, auto count) KEEL_LAMBDA {
+    sum_strip<kType, 1>(rows, done + column, count, first, sums);
+  });
+}
+
+/// Pairs each byte with the one below it, so that one multiply-add squares both.
+template <Type kType>
+HWY_INLINE void sum_and_square_bytes(const Rows rows, int64_t columns, bool first, uint32_t* sums,
+                                     uint32_t* squares) {
+  for_vectors(Bytes{}, columns, [&](int64_t column, auto count) KEEL_LAMBDA {
+    HalfVec both = hn::Zero(Halves{}), odd = both;
+    IntVec set0 = splat(0), set1 = set0, set2 = set0, set3 = set0;
+    const auto square = [](HalfVec pairs, IntVec& low, IntVec& high) KEEL_LAMBDA {
+      const hn::RebindToSigned<Halves> shorts;
+      const auto evens = hn::BitCast(shorts, hn::And(pairs, hn::Set(Halves{}, 0xFF)));
+      const auto odds = hn::BitCast(shorts, hn::ShiftRight<8>(pairs));
+      low = hn::Add(low, dot_pairs(Ints{}, evens, evens));
+      high = hn::Add(high, dot_pairs(Ints{}, odds, odds));
+    };
+    const auto add = [&](int64_t row) KEEL_LAMBDA {
+      return add_bytes<kType>(rows[row] + column, count, both, odd);
+    };
+    const auto add_squares = [&](HalfVec upper, HalfVec lower) KEEL_LAMBDA {
+      square(interleave_even(upper, lower), set0, set1);
+      square(interleave_odd(upper, lower), set2, set3);
+    };
+    for (int64_t row = 1; row < rows.count; row += 2) add_squares(add(row - 1), add(row));
+    if (rows.count % 2 != 0) add_squares(add(rows.count - 1), hn::Zero(Halves{}));
+    add_byte_sums(sums + column, first, both, odd);
+    add_totals(squares + column, first, set0, set1, set2, set3);
   });
 }
 
 template <Type kType, bool kSpread>
 void byte_columns(const RowSet& set, int64_t columns, MomentArrays into, double seen,
                   ColumnScratch& scratch) {
-  constexpr int64_t kRows = 16;
+  // Sums of 256 bytes fit 16 bits. Rows that take several strips should stay in L1 between them.
+  const int64_t most_rows = !kSpread && columns <= 4 * lanes(Bytes{}) ? 256 : 64;
   constexpr int64_t kRowsInInt32 = INT32_MAX / (255 * 255);
   constexpr double kBias = kType == Type::int8 ? -128 : 0;
   auto* sum_totals = reinterpret_cast<uint32_t*>(scratch.bytes[0]);
   auto* square_totals = reinterpret_cast<uint32_t*>(scratch.bytes[1]);
-  const std::byte* rows[kRows];
-  for (RowCursor cursor(set); cursor.left() > 0;) {
-    int64_t added = 0;
-    while (cursor.left() > 0 && added + kRows <= kRowsInInt32) {
-      const int64_t taken = cursor.take(kRows, rows);
-      add_byte_rows<kType, kSpread>(rows, taken, columns, added == 0, sum_totals, square_totals);
-      added += taken;
-    }
+  int64_t added = 0;
+  const auto flush = [&]() HWY_ATTR {
     const int32_t* sums = to_column_order(sum_totals, columns);
     const int32_t* squares = kSpread ? to_column_order(square_totals, columns) : nullptr;
-    const auto count = static_cast<double>(added);
+    const auto count = static_cast<double>(std::exchange(added, 0));
     merge_each<kSpread>(into, seen, count, columns, [&](int64_t column) KEEL_LAMBDA {
       return from_pivot(count, kBias, sums[column], kSpread ? squares[column] : 0);
     });
     seen += count;
-  }
+  };
+  for_blocks(set, most_rows, [&](const Rows rows) HWY_ATTR {
+    if (added + rows.count > kRowsInInt32) flush();
+    if constexpr (kSpread) {
+      sum_and_square_bytes<kType>(rows, columns, added == 0, sum_totals, square_totals);
+    } else {
+      sum_bytes<kType>(rows, columns, added == 0, sum_totals);
+    }
+    added += rows.count;
+  });
+  flush();
 }
 
 template <Type kType>
@@ -395,14 +443,6 @@ void merge_moments(MomentArrays into, double seen, MomentArrays from, double cou
   }
 }
 
-void rescale_sums(const double* sums, int64_t size, const Rescale& rescale, float* means) {
-  const auto [count, zero_point, ratio, round] = rescale;
-  for (int64_t index = 0; index < size; ++index) {
-    const double mean = rescaled_mean(sums[index], count, zero_point, ratio);
-    means[index] = static_cast<float>(round ? round_half_even(mean) : mean);
-  }
-}
-
 }  // namespace
 
 void add_moments_kernels(Kernels& kernels) {
@@ -411,7 +451,6 @@ void add_moments_kernels(Kernels& kernels) {
     kernels.column_moments[index] = any_column_moments<kType>;
   });
   kernels.merge_moments = merge_moments;
-  kernels.rescale_sums = rescale_sums;
 }
 
 }  // namespace keel::cpu::KEEL_BACKEND

@@ -23,6 +23,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 void add_affine_kernels(Kernels& kernels);
 void add_copy_kernels(Kernels& kernels);
+void add_coefficient_kernels(Kernels& kernels);
 void add_moments_kernels(Kernels& kernels);
 void add_sample_kernels(Kernels& kernels);
 
@@ -38,6 +39,7 @@ using Halves = hn::Repartition<uint16_t, Floats>;
 using Bytes = hn::Repartition<uint8_t, Floats>;
 using FloatVec = hn::Vec<Floats>;
 using IntVec = hn::Vec<Ints>;
+using HalfVec = hn::Vec<Halves>;
 using WordVec = hn::Vec<Words>;
 
 template <class D>
@@ -109,6 +111,16 @@ KEEL_INLINE hn::TFromD<D> sum_of_lanes(D d, hn::Vec<D> values) {
   return hn::GetLane(hn::SumOfLanes(d, values));
 }
 
+/// a / b, given 1 / b, for finite a and a whole b below 2^31. It is correctly rounded.
+KEEL_INLINE double divide_by_count(double a, double b, [[maybe_unused]] double inverse) {
+#ifdef __FP_FAST_FMA
+  const double estimate = a * inverse;
+  return __builtin_fma(__builtin_fma(-estimate, b, a), inverse, estimate);
+#else
+  return a / b;
+#endif
+}
+
 /// Within two units in the last place, for denominators from 1 to 2^125.
 KEEL_INLINE FloatVec divide(FloatVec numerator, FloatVec denominator) {
 #if HWY_ARCH_ARM_V7 && HWY_TARGET != HWY_EMU128
@@ -119,6 +131,24 @@ KEEL_INLINE FloatVec divide(FloatVec numerator, FloatVec denominator) {
   return hn::Mul(numerator, inverse);
 #else
   return hn::Div(numerator, denominator);
+#endif
+}
+
+/// Added to a float32 below 2^22, this rounds it to even and leaves the integer in the low bits.
+constexpr float kShifter = 0x1.8p23F;
+constexpr int32_t kShifterBits = 0x4B400000;
+
+/// 2^x, given a function for 2^f with f from -0.5 to 0.5. Past 2^-125 or 2^125 it may stop there.
+template <class Function>
+KEEL_INLINE FloatVec power_of_two(FloatVec x, Function of_fraction) {
+#if HWY_TARGET == HWY_AVX3
+  const FloatVec fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC)};
+  return {_mm512_scalef_ps(of_fraction(fraction).raw, hn::Sub(x, fraction).raw)};
+#else
+  x = hn::Min(hn::Max(x, splat(-125.0F)), splat(125.0F));
+  const FloatVec shifted = hn::Add(x, splat(kShifter));
+  const FloatVec mantissa = of_fraction(hn::Sub(x, hn::Sub(shifted, splat(kShifter))));
+  return from_bits(hn::Add(to_bits(mantissa), hn::ShiftLeft<23>(to_bits(shifted))));
 #endif
 }
 
@@ -191,33 +221,71 @@ KEEL_INLINE hn::Vec<HalfFloats> to_bfloat16(FloatVec values) {
   return with_sign(values, round_off<16>(magnitude), 0x7FC0);
 }
 
-/// Vectors for blend_pairs, which works on blocks of 16 bytes.
-#if KEEL_X86
-using Blocks = Floats;
+/// Loads each block of 16 bytes from its own offset. The offsets stand `step` apart.
+template <class D>
+KEEL_INLINE hn::Vec<D> load_blocks(D d, const std::byte* base, const int32_t* offsets,
+                                   [[maybe_unused]] int step) {
+#if HWY_TARGET == HWY_AVX2
+  const hn::Half<D> half;
+  return hn::Combine(d, load(half, base + offsets[step]), load(half, base + offsets[0]));
 #else
-using Blocks = hn::CappedTag<float, 4>;
+  return load(d, base + offsets[0]);
 #endif
-using BlockBytes = hn::Repartition<uint8_t, Blocks>;
+}
 
-/// Loads each block of 16 bytes from its own offset.
-template <class D = BlockBytes>
-KEEL_INLINE hn::Vec<D> load_blocks(const std::byte* base, const int32_t* offsets) {
-#if HWY_TARGET == HWY_AVX3 || HWY_TARGET == HWY_AVX2
-  const auto block = [&](int index) KEEL_LAMBDA {
-    return load(hn::Full128<uint8_t>{}, base + offsets[index]).raw;
-  };
-#endif
-#if HWY_TARGET == HWY_AVX3
-  __m512i blocks = _mm512_broadcast_i32x4(block(0));
-  for (int index = 1; index < 4; ++index) {
-    blocks = _mm512_mask_broadcast_i32x4(blocks, 0xF << (4 * index), block(index));
-  }
-  return {blocks};
-#elif HWY_TARGET == HWY_AVX2
-  return {_mm256_inserti128_si256(_mm256_castsi128_si256(block(0)), block(1), 1)};
+// The vectors of pick_pairs, and the windows that it picks from.
+#if KEEL_X86
+using PairFloats = Floats;
 #else
-  return load(D{}, base + offsets[0]);
+using PairFloats = hn::CappedTag<float, 4>;
 #endif
+using PairVec = hn::Vec<PairFloats>;
+using Pairs = hn::Repartition<int16_t, PairFloats>;
+constexpr int64_t kWindowBytes = HWY_TARGET == HWY_AVX3 ? 128 : 16;
+constexpr int64_t kGroupOutputs = HWY_TARGET == HWY_AVX3 ? 16 : 4;
+
+/// Widens the bytes at the positions of a PairRows.
+template <int kWindows>
+KEEL_INLINE hn::Vec<Pairs> pick_pairs(const std::byte* row, const int32_t* starts,
+                                      hn::Vec<Pairs> positions) {
+  const Pairs pairs;
+#if HWY_TARGET == HWY_AVX3
+  // The word that holds each byte, and then the byte.
+  __m512i words = hn::ShiftRight<1>(positions).raw;
+  HWY_UNROLL(4)
+  for (int window = 0; window < kWindows; ++window) {
+    const auto share =
+        static_cast<__mmask32>(~0U >> (32 - 32 / kWindows) << window * 32 / kWindows);
+    words = _mm512_mask2_permutex2var_epi16(load(pairs, row + starts[window]).raw, words, share,
+                                            load(pairs, row + starts[window] + 64).raw);
+  }
+  const __m512i own_word = _mm512_set4_epi32(0x800E800C, 0x800A8008, 0x80068004, 0x80028000);
+  return {_mm512_shuffle_epi8(
+      words, hn::OrAnd(hn::Vec<Pairs>{own_word}, positions, hn::Set(pairs, 1)).raw)};
+#else
+  const hn::RebindToUnsigned<PairFloats> words;
+  const auto from = [&](int window) KEEL_LAMBDA {
+    const auto blocks = load_blocks(pairs, row, starts + window, kWindows);
+    return hn::BitCast(words, hn::TableLookupBytesOr0(blocks, positions));
+  };
+  const auto halves = [&](auto low, auto high) KEEL_LAMBDA {
+    const hn::Repartition<uint64_t, Pairs> longs;
+    return hn::BitCast(pairs, hn::OddEven(hn::BitCast(longs, high), hn::BitCast(longs, low)));
+  };
+  if constexpr (kWindows == 1) return hn::BitCast(pairs, from(0));
+  if constexpr (kWindows == 2) return halves(from(0), from(1));
+  return halves(hn::OddEven(from(1), from(0)), hn::OddEven(from(3), from(2)));
+#endif
+}
+
+/// a[0], b[0], a[2], b[2], and so on.
+KEEL_INLINE HalfVec interleave_even(HalfVec a, HalfVec b) {
+  return hn::OddEven(hn::BitCast(Halves{}, hn::ShiftLeft<16>(hn::BitCast(Words{}, b))), a);
+}
+
+/// a[1], b[1], a[3], b[3], and so on.
+KEEL_INLINE HalfVec interleave_odd(HalfVec a, HalfVec b) {
+  return hn::OddEven(b, hn::BitCast(Halves{}, hn::ShiftRight<16>(hn::BitCast(Words{}, a))));
 }
 
 /// a[2i] * b[2i] + a[2i + 1] * b[2i + 1]
@@ -246,7 +314,7 @@ KEEL_INLINE void load_pixels(const std::byte* from, Body body) {
     pixels = {_mm512_permutexvar_epi32(spread, _mm512_maskz_loadu_epi32(0xFFF, from))};
 #elif HWY_TARGET == HWY_AVX2
     constexpr int32_t kStarts[] = {0, 8};
-    pixels = hn::BitCast(Words{}, load_blocks(from, kStarts));
+    pixels = load_blocks(Words{}, from, kStarts, 1);
 #else
     pixels = load(Words{}, from, 3);
 #endif

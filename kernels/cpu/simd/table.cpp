@@ -6,6 +6,7 @@ Kernels make_kernels() {
   Kernels kernels{};
   kernels.backend = Backend::KEEL_BACKEND;
   add_affine_kernels(kernels);
+  add_coefficient_kernels(kernels);
   add_copy_kernels(kernels);
   add_moments_kernels(kernels);
   add_sample_kernels(kernels);

@@ -1,0 +1,65 @@
+// From moments to coefficients or means, in plain loops over doubles that compilers vectorise.
+#include "core/formulas.hpp"
+#include "cpu/simd/ops.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace keel::cpu::KEEL_BACKEND {
+namespace {
+
+void rescale_sums(const double* sums, int64_t size, const Rescale& rescale, float* means) {
+  const auto [count, zero_point, ratio, exact, round] = rescale;
+  const double inverse = 1 / count;
+  for (int64_t index = 0; index < size; ++index) {
+    const double total = rescaled_sum(sums[index], count, zero_point, ratio);
+    const double mean = exact ? divide_by_count(total, count, inverse) : total / count;
+    means[index] = static_cast<float>(round ? round_half_even(mean) : mean);
+  }
+}
+
+void finish_moments(MomentArrays moments, int64_t size, const Spread& spread) {
+  const auto [count, to_variance, epsilon, min_std] = spread;
+  for (int64_t index = 0; index < size; ++index) moments.sum[index] /= count;
+  if (moments.m2 == nullptr) return;
+  for (int64_t index = 0; index < size; ++index) {
+    moments.m2[index] = inverse_or_zero(std_of(moments.m2[index] * to_variance, epsilon, min_std));
+  }
+}
+
+/// The steps are those of the statistics and of the parameters; -1 stands for any.
+template <int kStatisticStep, int kParameterStep>
+HWY_INLINE void fold_row(const FoldRow row, float* HWY_RESTRICT centres, float* HWY_RESTRICT gains,
+                         float* HWY_RESTRICT biases) {
+  for (int64_t index = 0; index < row.size; ++index) {
+    const auto at = [&](Series series, int step) KEEL_LAMBDA {
+      return series.values[index * (step < 0 ? series.step : step)];
+    };
+    const Coefficients folded =
+        fold(at(row.mean, kStatisticStep),
+             at(row.inverse_std, kStatisticStep) * at(row.gain, kParameterStep) * row.gain_factor,
+             at(row.bias, kParameterStep) * row.bias_factor);
+    centres[index] = folded.centre;
+    gains[index] = folded.gain;
+    biases[index] = folded.bias;
+  }
+}
+
+void fold_coefficients(const FoldRow& row, float* out, int64_t spacing) {
+  const auto has_steps = [&](int64_t statistics, int64_t parameters) {
+    return row.mean.step == statistics && row.inverse_std.step == statistics &&
+           row.gain.step == parameters && row.bias.step == parameters;
+  };
+  if (has_steps(1, 0)) return fold_row<1, 0>(row, out, out + spacing, out + 2 * spacing);
+  if (has_steps(0, 1)) return fold_row<0, 1>(row, out, out + spacing, out + 2 * spacing);
+  fold_row<-1, -1>(row, out, out + spacing, out + 2 * spacing);
+}
+
+}  // namespace
+
+void add_coefficient_kernels(Kernels& kernels) {
+  kernels.rescale_sums = rescale_sums;
+  kernels.finish_moments = finish_moments;
+  kernels.fold_coefficients = fold_coefficients;
+}
+
+}  // namespace keel::cpu::KEEL_BACKEND
+HWY_AFTER_NAMESPACE();
