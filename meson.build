@@ -16,12 +16,13 @@ add_project_arguments(cpp.get_supported_arguments('-Wno-psabi'), language: 'cpp'
 project_root = include_directories('.')
 gstreamer = []
 foreach part : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']
-  gstreamer += dependency(part, version: '>=1.22', include_type: 'system')
+  gstreamer += dependency(part, version: '>=1.22')
 endforeach
 
 subdir('kernels')
 subdir('elements')
 subdir('plugin')
 if not meson.is_subproject()
+  subdir('pipelines')
   subdir('tests')
 endif

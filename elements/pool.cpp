@@ -5,8 +5,6 @@
 namespace keel::gst {
 namespace {
 
-constexpr gsize kAlignment = 64;
-
 struct GstKeelPool {
   GstBufferPool parent;
   gsize size;
@@ -16,10 +14,12 @@ struct GstKeelPool {
 GstFlowReturn allocate(GstBufferPool* pool, GstBuffer** buffer,
                        GstBufferPoolAcquireParams* /*params*/) {
   const gsize size = reinterpret_cast<GstKeelPool*>(pool)->size;
+  // An output that lies a few lines further into its page than the input stalls the loads.
+  const gsize alignment = size >= 64 << 10 ? 4096 : 64;
   // Zeroed, so that the padding of video rows never shows what the heap held.
-  auto* memory = static_cast<std::byte*>(g_try_malloc0(size + kAlignment));
+  auto* memory = static_cast<std::byte*>(g_try_malloc0(size + alignment));
   if (memory == nullptr) return GST_FLOW_ERROR;
-  std::byte* aligned = memory + -reinterpret_cast<uintptr_t>(memory) % kAlignment;
+  std::byte* aligned = memory + -reinterpret_cast<uintptr_t>(memory) % alignment;
   *buffer = gst_buffer_new_wrapped_full({}, aligned, size, 0, size, memory, g_free);
   return GST_FLOW_OK;
 }

@@ -1,7 +1,7 @@
 # Highway is used as headers only, with one target for each object.
-highway = dependency('libhwy', version: '>=1.0.3', include_type: 'system')
+highway = dependency('libhwy', version: '>=1.0.3')
 highway_headers = highway.partial_dependency(compile_args: true, includes: true)
-tbb = dependency('tbb', include_type: 'system')
+tbb = dependency('tbb', 'tbb32')
 
 public_includes = include_directories('include')
 kernel_includes = [public_includes, include_directories('.')]

@@ -37,7 +37,7 @@ foreach suite : kernel_suites
 endforeach
 kernel_tests = executable('kernel-tests', kernel_sources, dependencies: support, override_options: test_options)
 
-test('arguments', kernel_tests, args: '--run_test=arguments', suite: 'kernels')
+test('arguments', kernel_tests, args: '--run_test=arguments', suite: 'core')
 foreach backend, target : backends
   foreach suite : kernel_suites
     test(
@@ -45,20 +45,20 @@ foreach backend, target : backends
       kernel_tests,
       args: '--run_test=' + suite,
       env: {'KEEL_TEST_BACKEND': backend},
-      suite: ['kernels', backend],
+      suite: backend,
       timeout: 300,
     )
   endforeach
 endforeach
 
 element_suites = ['contract', 'negotiation', 'properties', 'camera']
-element_test_sources = ['elements/harness.cpp']
+element_test_sources = ['elements/harness.cpp', 'elements/clip_test.cpp']
 foreach suite : element_suites
   element_test_sources += 'elements' / suite + '_test.cpp'
 endforeach
 gstreamer_check = []
 foreach part : ['gstreamer-check-1.0', 'gstreamer-controller-1.0']
-  gstreamer_check += dependency(part, include_type: 'system')
+  gstreamer_check += dependency(part)
 endforeach
 element_tests = executable(
   'element-tests',
@@ -86,5 +86,29 @@ foreach suite : element_suites
     timeout: 300,
   )
 endforeach
+
+# These need decoders, gst-launch-1.0 and Python, so they run on the machine that builds.
+if not meson.is_cross_build()
+  launch_environment = {
+    'GST_PLUGIN_PATH': plugin_directory,
+    'GST_REGISTRY': meson.project_build_root() / 'registry.bin',
+    'G_DEBUG': 'fatal-criticals',
+    'KEEL_BUILD': meson.project_build_root(),
+  }
+  test('clip', element_tests, args: '--run_test=clip', depends: plugin, env: launch_environment, suite: 'launch')
+  # The system's Python is the one that has the system's numpy and Pillow.
+  python = find_program('/usr/bin/python3', required: get_option('tests'), disabler: true)
+  foreach group : ['Launch', 'Examples', 'Docs']
+    test(
+      group.to_lower(),
+      python,
+      args: [files('launch_test.py'), group],
+      depends: [plugin, examples],
+      env: launch_environment,
+      suite: 'launch',
+      timeout: 120,
+    )
+  endforeach
+endif
 
 subdir('bench')

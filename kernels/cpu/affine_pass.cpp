@@ -151,7 +151,7 @@ void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scrat
   if (is_pixels_to_planes(x, y)) {
     return kernels_->affine_pixels({at.in, 1, at.out, y.stride[kOut], at.coefficients,
                                     y.stride[kCoefficient], false, y.size, x.size},
-                                   x.stride[kIn], finish_.stream);
+                                   x.stride[kIn]);
   }
   const bool in_place = is_dense(x, 1) && (x.stride[kCoefficient] & ~1) == 0;
   if (in_place) return run_tile(x, y, at, scratch);

@@ -44,7 +44,7 @@ Resizer::Resizer(const Kernels& kernels, const PixelFormat& format, const Stretc
       across_.longest <= 2 && down_.longest <= 2 && across.filter != Filter::bicubic;
   if (format.type != Type::uint8 || gathers_ || format.channels > 3 || !bilinear) return;
   for (const int windows : {1, 2, 4}) {
-    if (plan_pairs(windows)) return;
+    if (plan_pairs(windows) || kernels.pair_windows.bytes_read == 1) return;
   }
 }
 
@@ -56,8 +56,8 @@ int64_t Resizer::slot_of(int64_t channel) const {
 bool Resizer::plan_pairs(int windows) {
   const int64_t outputs = std::ssize(across_.runs);
   const int64_t padded = round_up(outputs, 16);
-  const int64_t share = kernels_->group_outputs / windows;
-  const int64_t last_start = std::max<int64_t>(0, span_ - kernels_->window_bytes);
+  const int64_t share = kernels_->pair_windows.outputs / windows;
+  const int64_t last_start = std::max<int64_t>(0, span_ - kernels_->pair_windows.bytes_read);
   const int64_t pixel_bytes = span_ - (across_.size - 1) * step_;
   windows_ = 0;
   starts_.assign(padded / share, 0);
@@ -70,14 +70,14 @@ bool Resizer::plan_pairs(int windows) {
     const int64_t needed = (last.first + last.count - 1) * step_ + pixel_bytes;
     // Room to spare lets a window start on a cache line, if the row does.
     int64_t start = across_.runs[output].first * step_;
-    if (needed - (start & -kCacheLine) <= kernels_->window_bytes) start &= -kCacheLine;
+    if (needed - (start & -kCacheLine) <= kernels_->pair_windows.bytes) start &= -kCacheLine;
     start = std::min(start, last_start);
     starts_[window] = static_cast<int32_t>(start);
     for (; output < end; ++output) {
       const Taps::Run& run = across_.runs[output];
       const int64_t left = run.first * step_ - start;
       const int64_t right = left + (run.count - 1) * step_;
-      if (left < 0 || right + pixel_bytes > kernels_->window_bytes) return false;
+      if (left < 0 || right + pixel_bytes > kernels_->pair_windows.bytes) return false;
       positions_[2 * output] |= left;
       positions_[2 * output + 1] |= right;
       pair_weights_[2 * output] =
@@ -104,7 +104,7 @@ int64_t Resizer::scratch_bytes() const {
 bool Resizer::pair_up(Resizer& luma, Resizer& chroma) {
   const auto fits = [&](Resizer& resizer) {
     const int windows = std::max(luma.windows_, chroma.windows_);
-    return resizer.takes_pairs() && resizer.span_ >= resizer.kernels_->window_bytes &&
+    return resizer.takes_pairs() && resizer.span_ >= resizer.kernels_->pair_windows.bytes_read &&
            (resizer.windows_ == windows || resizer.plan_pairs(windows));
   };
   return fits(luma) && fits(chroma);

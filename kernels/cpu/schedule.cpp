@@ -8,7 +8,7 @@ namespace keel::cpu {
 namespace {
 
 // These count the bytes that are read and written.
-constexpr int64_t kBlockBytes = 128 << 10;
+constexpr int64_t kBlockBytes = 256 << 10;
 constexpr int64_t kChunkBytes = 1 << 20;
 constexpr int64_t kSampleBytes = 16;
 

@@ -291,6 +291,17 @@ Memory make_input(const Case& work) {
   return memory;
 }
 
+double mean_distance(const Case& work, const void* a, const void* b) {
+  const auto between = [&]<class T>(const T* first) {
+    const int64_t count = work.output_bytes() / static_cast<int64_t>(sizeof(T));
+    return std::transform_reduce(first, first + count, static_cast<const T*>(b), 0.0, std::plus{},
+                                 [](double x, double y) { return std::abs(x - y); }) /
+           static_cast<double>(count);
+  };
+  return work.output.type == Type::float32 ? between(static_cast<const float*>(a))
+                                           : between(static_cast<const uint8_t*>(a));
+}
+
 Parameter gamma_of(const Case& work) { return ramp(work, 0.5); }
 Parameter beta_of(const Case& work) { return ramp(work, -0.5); }
 

@@ -71,6 +71,9 @@ Memory make_input(const Case& work);
 Parameter gamma_of(const Case& work);
 Parameter beta_of(const Case& work);
 
+/// The mean absolute difference of two outputs, as floats if they are float32 and else as bytes.
+double mean_distance(const Case& work, const void* a, const void* b);
+
 /// What all contenders of a case share.
 struct Stage {
   const Case& work;

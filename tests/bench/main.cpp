@@ -54,15 +54,6 @@ void add_peers([[maybe_unused]] const Stage& stage, [[maybe_unused]] Contenders&
 #endif
 }
 
-template <class T>
-double mean_distance(const void* a, const void* b, int64_t bytes) {
-  const auto* first = static_cast<const T*>(a);
-  const int64_t count = bytes / static_cast<int64_t>(sizeof(T));
-  return std::transform_reduce(first, first + count, static_cast<const T*>(b), 0.0, std::plus{},
-                               [](double x, double y) { return std::abs(x - y); }) /
-         static_cast<double>(count);
-}
-
 /// Throws unless each contender computes what the first one does.
 void verify(const Stage& stage, const Contenders& contenders) {
   const Case& work = stage.work;
@@ -78,8 +69,7 @@ void verify(const Stage& stage, const Contenders& contenders) {
     contender.run();
     const void* result = contender.result ? contender.result() : stage.output.as();
     if (result == nullptr) continue;
-    const double distance =
-        (floats ? mean_distance<float> : mean_distance<uint8_t>)(result, expected.as(), bytes);
+    const double distance = mean_distance(work, result, expected.as());
     if (!(distance <= bound))
       fail(contender.name, " differs from Keel by ", distance, " on ", work.name);
   }

@@ -1,5 +1,18 @@
 bench_cases = static_library('bench-cases', 'cases.cpp', dependencies: keel, override_options: test_options)
 
+# The plain loops get all that a compiler does by default, fused multiply-adds too, but for vectors.
+executable(
+  'keel-count',
+  'count/main.cpp',
+  'count/plain.cpp',
+  cpp_args: ['-fno-tree-vectorize', '-fno-tree-slp-vectorize', '-ffp-contract=fast'],
+  dependencies: keel,
+  link_with: bench_cases,
+  build_by_default: false,
+)
+add_languages('cpp', native: true)
+shared_module('qemu-count', 'count/qemu_plugin.cpp', native: true, build_by_default: false)
+
 wanted = get_option('bench').disable_auto_if(meson.is_cross_build())
 google_benchmark = dependency('benchmark', required: wanted, include_type: 'system')
 if not google_benchmark.found()

@@ -82,7 +82,12 @@ Picture Sample::picture() const {
   GstVideoInfo info;
   BOOST_REQUIRE(gst_video_info_from_caps(&info, caps.get()));
   const std::vector<uint8_t> data = bytes();
-  BOOST_REQUIRE_EQUAL(data.size(), info.size);
+  if (const GstVideoMeta* meta = gst_buffer_get_video_meta(buffer.get())) {
+    std::ranges::copy(meta->offset, info.offset);
+    std::ranges::copy(meta->stride, info.stride);
+  } else {
+    BOOST_REQUIRE_EQUAL(data.size(), info.size);
+  }
   Picture picture = empty_picture(info);
   for_samples(info, [&](int component, int y, int x, int64_t offset) {
     picture[component](y, x) = data[offset];

@@ -8,7 +8,7 @@ namespace {
 constexpr Floats kFloats;
 
 /// Mixing streamed and cached stores in one cache line is very slow.
-HWY_INLINE bool is_whole_lines(const std::byte* start, uintptr_t bytes) {
+KEEL_INLINE bool is_whole_lines(const std::byte* start, uintptr_t bytes) {
   return (reinterpret_cast<uintptr_t>(start) | bytes) % 64 == 0;
 }
 
@@ -83,53 +83,42 @@ void affine(const AffineRows& rows, const Finish& finish) {
 }
 
 template <int kStep>
-void affine_pixels(const AffineRows rows, bool stream) {
+void affine_pixels(const AffineRows rows) {
   Coefficients by_channel[3];
   for (int channel = 0; channel < 3; ++channel) {
     const int64_t at = channel * rows.coefficient_stride;
     by_channel[channel] = {rows.coefficients.centre[at], rows.coefficients.gain[at],
                            rows.coefficients.bias[at]};
   }
-  const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride,
-                           bool streamed = false) KEEL_LAMBDA {
+  const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride) KEEL_LAMBDA {
     load_pixels<kStep>(in, [&](int channel, int64_t pixel, FloatVec x) KEEL_LAMBDA {
       const Coefficients own = by_channel[channel];
       const FloatVec y =
           hn::MulAdd(hn::Sub(x, splat(own.centre)), splat(own.gain), splat(own.bias));
-      std::byte* to = out + channel * out_stride + pixel * sizeof(float);
-      streamed ? hn::Stream(y, kFloats, reinterpret_cast<float*>(to)) : store(y, kFloats, to);
+      store(y, kFloats, out + channel * out_stride + pixel * sizeof(float));
     });
   };
 
   // The last pixel's fourth byte is not part of the view.
   const int64_t whole_pixels = rows.columns - (kStep - 3);
-  const int64_t step = pixel_lanes();
-  int64_t pixel = 0;
-  // With three planes, streaming pays only if each store is a whole cache line.
-  if (KEEL_X86 && HWY_MAX_BYTES == 64 && stream && is_whole_lines(rows.out, rows.out_stride)) {
-    for (; pixel + step <= whole_pixels; pixel += step) {
-      convert(rows.in + pixel * kStep, rows.out + pixel * sizeof(float), rows.out_stride, true);
-    }
-    hwy::FlushStream();
-  }
-  for (; pixel + step <= whole_pixels; pixel += step) {
+  const int64_t done = for_overlapping(Bytes{}, whole_pixels, [&](int64_t pixel) KEEL_LAMBDA {
     convert(rows.in + pixel * kStep, rows.out + pixel * sizeof(float), rows.out_stride);
-  }
-  if (const int64_t left = rows.columns - pixel; left > 0) {
+  });
+  if (const int64_t left = rows.columns - done; left > 0) {
     constexpr int64_t kMostPixels = 4 * hn::MaxLanes(kFloats);
     std::byte in[kMostPixels * kStep] = {};
     float out[3][kMostPixels];
-    std::memcpy(in, rows.in + pixel * kStep, (left - 1) * kStep + 3);
+    std::memcpy(in, rows.in + done * kStep, (left - 1) * kStep + 3);
     convert(in, reinterpret_cast<std::byte*>(out), sizeof(out[0]));
     for (int channel = 0; channel < 3; ++channel) {
-      std::memcpy(rows.out + channel * rows.out_stride + pixel * sizeof(float), out[channel],
+      std::memcpy(rows.out + channel * rows.out_stride + done * sizeof(float), out[channel],
                   left * sizeof(float));
     }
   }
 }
 
-void affine_any_pixels(const AffineRows& rows, int64_t step, bool stream) {
-  (step == 3 ? affine_pixels<3> : affine_pixels<4>)(rows, stream);
+void affine_any_pixels(const AffineRows& rows, int64_t step) {
+  (step == 3 ? affine_pixels<3> : affine_pixels<4>)(rows);
 }
 
 template <Type kIn, Type kOut>

@@ -72,15 +72,6 @@ HWY_INLINE void load_segments(D d, const std::byte* from, V& a, V& b, V& c, V& e
   if constexpr (kStep == 4) hn::LoadInterleaved4(d, values, a, b, c, e);
 }
 
-/// Covers `size` with vectors, the last of which may overlap. Returns how much that was.
-template <class D, class Body>
-HWY_INLINE int64_t for_overlapping(D d, int64_t size, Body body) {
-  const int64_t step = lanes(d);
-  if (size < step) return 0;
-  for (int64_t index = 0; index < size; index += step) body(HWY_MIN(index, size - step));
-  return size;
-}
-
 template <class T, int kStep>
 int64_t move_pixels(const Pixels<T, const std::byte, std::byte> pixels) {
   const Segment<T> d;

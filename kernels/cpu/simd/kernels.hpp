@@ -145,6 +145,15 @@ struct PairRows {
   int64_t plane_gap;
 };
 
+/// What an instruction set needs of the tables of a PairRows.
+struct PairWindows {
+  /// How far a window reaches, and how much of it is read whatever the positions.
+  int64_t bytes;
+  int64_t bytes_read;
+  /// The outputs in a group. If bytes_read is 1, they must all lie in one window.
+  int64_t outputs;
+};
+
 /// One output of a colour conversion: three weights and a constant, and then a clamp.
 struct MixRow {
   float weights[4];
@@ -188,7 +197,7 @@ struct Kernels {
   /// To float32, by input type and activation.
   AffineKernel activate[kTypes][4];
   /// From uint8 pixels of `step` bytes to float32 planes: the rows are three adjacent channels.
-  void (*affine_pixels)(const AffineRows&, int64_t step, bool stream);
+  void (*affine_pixels)(const AffineRows&, int64_t step);
 
   /// By the size of a value, less 1.
   void (*copy[4])(Sheet<const std::byte> from, Sheet<std::byte> to, int64_t rows, int64_t columns);
@@ -211,9 +220,7 @@ struct Kernels {
   /// With a channel of luma, two of chroma with as many windows, and three rows for mix. The
   /// outputs are those of the rows, with the luma's stride.
   void (*blend_yuv)(const PairRows& luma, const PairRows& chroma, const MixRow* rows);
-  /// The geometry that blend_pairs needs of its tables.
-  int64_t window_bytes;
-  int64_t group_outputs;
+  PairWindows pair_windows;
   /// From YUV to RGB with three rows, or to gray with one that has only weights. They may overwrite
   /// the inputs.
   void (*mix)(const std::byte* const in[3], const MixRow* rows, int count, int64_t size);

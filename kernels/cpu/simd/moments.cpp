@@ -355,29 +355,20 @@ HWY_INLINE void sum_bytes(const Rows rows, int64_t columns, bool first, uint32_t
   });
 }
 
-/// Pairs each byte with the one below it, so that one multiply-add squares both.
 template <Type kType>
 HWY_INLINE void sum_and_square_bytes(const Rows rows, int64_t columns, bool first, uint32_t* sums,
                                      uint32_t* squares) {
   for_vectors(Bytes{}, columns, [&](int64_t column, auto count) KEEL_LAMBDA {
     HalfVec both = hn::Zero(Halves{}), odd = both;
     IntVec set0 = splat(0), set1 = set0, set2 = set0, set3 = set0;
-    const auto square = [](HalfVec pairs, IntVec& low, IntVec& high) KEEL_LAMBDA {
-      const hn::RebindToSigned<Halves> shorts;
-      const auto evens = hn::BitCast(shorts, hn::And(pairs, hn::Set(Halves{}, 0xFF)));
-      const auto odds = hn::BitCast(shorts, hn::ShiftRight<8>(pairs));
-      low = hn::Add(low, dot_pairs(Ints{}, evens, evens));
-      high = hn::Add(high, dot_pairs(Ints{}, odds, odds));
-    };
     const auto add = [&](int64_t row) KEEL_LAMBDA {
       return add_bytes<kType>(rows[row] + column, count, both, odd);
     };
-    const auto add_squares = [&](HalfVec upper, HalfVec lower) KEEL_LAMBDA {
-      square(interleave_even(upper, lower), set0, set1);
-      square(interleave_odd(upper, lower), set2, set3);
-    };
-    for (int64_t row = 1; row < rows.count; row += 2) add_squares(add(row - 1), add(row));
-    if (rows.count % 2 != 0) add_squares(add(rows.count - 1), hn::Zero(Halves{}));
+    for (int64_t row = 1; row < rows.count; row += 2)
+      add_squares(add(row - 1), add(row), set0, set1, set2, set3);
+    if (rows.count % 2 != 0)
+      add_squares(add(rows.count - 1), hn::Zero(Halves{}), set0, set1, set2, set3);
+    settle_squares(set0, set1, set2, set3);
     add_byte_sums(sums + column, first, both, odd);
     add_totals(squares + column, first, set0, set1, set2, set3);
   });

@@ -101,6 +101,15 @@ KEEL_INLINE void for_vectors(D d, int64_t size, Body body) {
   if (index < size) body(index, size - index);
 }
 
+/// Covers `size` with whole vectors, the last of which may overlap. Returns how much that was.
+template <class D, class Body>
+KEEL_INLINE int64_t for_overlapping(D d, int64_t size, Body body) {
+  const int64_t step = lanes(d);
+  if (size < step) return 0;
+  for (int64_t index = 0; index < size; index += step) body(HWY_MIN(index, size - step));
+  return size;
+}
+
 KEEL_INLINE FloatVec splat(float value) { return hn::Set(Floats{}, value); }
 KEEL_INLINE IntVec splat(int32_t value) { return hn::Set(Ints{}, value); }
 KEEL_INLINE IntVec to_bits(FloatVec values) { return hn::BitCast(Ints{}, values); }
@@ -234,22 +243,31 @@ KEEL_INLINE hn::Vec<D> load_blocks(D d, const std::byte* base, const int32_t* of
 }
 
 // The vectors of pick_pairs, and the windows that it picks from.
-#if KEEL_X86
+#if HWY_TARGET == HWY_RVV
+using PairFloats = hn::CappedTag<float, 16, 1>;
+constexpr PairWindows kPairWindows{
+    .bytes = PairRows::kPositionFlag / 2, .bytes_read = 1, .outputs = 16};
+#elif HWY_TARGET == HWY_AVX3
 using PairFloats = Floats;
+constexpr PairWindows kPairWindows{.bytes = 128, .bytes_read = 128, .outputs = 16};
 #else
-using PairFloats = hn::CappedTag<float, 4>;
+using PairFloats = Floats;
+constexpr PairWindows kPairWindows{.bytes = 16, .bytes_read = 16, .outputs = 4};
 #endif
 using PairVec = hn::Vec<PairFloats>;
 using Pairs = hn::Repartition<int16_t, PairFloats>;
-constexpr int64_t kWindowBytes = HWY_TARGET == HWY_AVX3 ? 128 : 16;
-constexpr int64_t kGroupOutputs = HWY_TARGET == HWY_AVX3 ? 16 : 4;
 
 /// Widens the bytes at the positions of a PairRows.
 template <int kWindows>
 KEEL_INLINE hn::Vec<Pairs> pick_pairs(const std::byte* row, const int32_t* starts,
                                       hn::Vec<Pairs> positions) {
   const Pairs pairs;
-#if HWY_TARGET == HWY_AVX3
+#if HWY_TARGET == HWY_RVV
+  // An indexed load reaches any byte, so one window serves all outputs.
+  const auto* base = reinterpret_cast<const uint8_t*>(row + *starts - PairRows::kPositionFlag);
+  const auto offsets = hn::BitCast(hn::RebindToUnsigned<Pairs>{}, positions);
+  return hn::PromoteTo(pairs, __riscv_vluxei16(base, offsets, hn::Lanes(pairs)));
+#elif HWY_TARGET == HWY_AVX3
   // The word that holds each byte, and then the byte.
   __m512i words = hn::ShiftRight<1>(positions).raw;
   HWY_UNROLL(4)
@@ -278,57 +296,104 @@ KEEL_INLINE hn::Vec<Pairs> pick_pairs(const std::byte* row, const int32_t* start
 #endif
 }
 
-/// a[0], b[0], a[2], b[2], and so on.
-KEEL_INLINE HalfVec interleave_even(HalfVec a, HalfVec b) {
-  return hn::OddEven(hn::BitCast(Halves{}, hn::ShiftLeft<16>(hn::BitCast(Words{}, b))), a);
-}
-
-/// a[1], b[1], a[3], b[3], and so on.
-KEEL_INLINE HalfVec interleave_odd(HalfVec a, HalfVec b) {
-  return hn::OddEven(b, hn::BitCast(Halves{}, hn::ShiftRight<16>(hn::BitCast(Words{}, a))));
-}
-
 /// a[2i] * b[2i] + a[2i + 1] * b[2i + 1]
 template <class D, class V>
 KEEL_INLINE hn::Vec<D> dot_pairs(D d, V a, V b) {
+#if HWY_TARGET == HWY_RVV
+  const auto products = __riscv_vwmul(a, b, 2 * hn::Lanes(d));
+  const auto both = hn::BitCast(hn::Rebind<int64_t, D>{}, products);
+  return hn::Add(__riscv_vnsra(both, 0, hn::Lanes(d)), __riscv_vnsra(both, 32, hn::Lanes(d)));
+#else
   hn::Vec<D> second = hn::Zero(d);
   const hn::Vec<D> first = hn::ReorderWidenMulAccumulate(d, a, b, hn::Zero(d), second);
   return hn::RearrangeToOddPlusEven(first, second);
+#endif
 }
 
-/// How many pixels load_pixels takes.
-KEEL_INLINE int64_t pixel_lanes() { return KEEL_X86 ? lanes(Floats{}) : lanes(Bytes{}); }
+/// Adds the squares of two vectors of bytes to four sums, in an order of the target's choosing.
+KEEL_INLINE void add_squares(HalfVec upper, HalfVec lower, IntVec& a, IntVec& b, IntVec& c,
+                             IntVec& d) {
+  const auto evens = [](HalfVec pairs)
+                         KEEL_LAMBDA { return hn::And(pairs, hn::Set(Halves{}, 0xFF)); };
+#if KEEL_X86
+  // Each byte meets the one below it, so that one multiply-add squares both.
+  const auto add = [](HalfVec values, IntVec& sum) KEEL_LAMBDA {
+    const auto shorts = hn::BitCast(hn::RebindToSigned<Halves>{}, values);
+    sum = hn::Add(sum, dot_pairs(Ints{}, shorts, shorts));
+  };
+  const HalfVec left = hn::InterleaveLower(Halves{}, upper, lower);
+  const HalfVec right = hn::InterleaveUpper(Halves{}, upper, lower);
+  add(evens(left), a);
+  add(hn::ShiftRight<8>(left), b);
+  add(evens(right), c);
+  add(hn::ShiftRight<8>(right), d);
+#else
+  // `both` wraps round, but less 65536 times `high` it is the sum of the low halves.
+  const auto add = [](HalfVec values, IntVec& both, IntVec& high) KEEL_LAMBDA {
+    const WordVec squares = hn::BitCast(Words{}, hn::Mul(values, values));
+    both = hn::BitCast(Ints{}, hn::Add(hn::BitCast(Words{}, both), squares));
+    high = hn::Add(high, hn::BitCast(Ints{}, hn::ShiftRight<16>(squares)));
+  };
+  add(evens(upper), a, c);
+  add(evens(lower), a, c);
+  add(hn::ShiftRight<8>(upper), b, d);
+  add(hn::ShiftRight<8>(lower), b, d);
+#endif
+}
 
-/// Reads pixel_lanes() pixels of kStep bytes, and calls body(channel, pixel, values) for each
-/// vector of their first three bytes.
+/// Turns the sums of add_squares into those of the first to the fourth byte of each word.
+KEEL_INLINE void settle_squares(IntVec& a, IntVec& b, IntVec& c, IntVec& d) {
+  const auto settle = [](IntVec& low, IntVec& high) KEEL_LAMBDA {
+#if KEEL_X86
+    const IntVec left = hn::InterleaveLower(Ints{}, low, high);
+    const IntVec right = hn::InterleaveUpper(Ints{}, low, high);
+    low = hn::InterleaveLower(Ints{}, left, right);
+    high = hn::InterleaveUpper(Ints{}, left, right);
+#else
+    low = hn::BitCast(
+        Ints{}, hn::Sub(hn::BitCast(Words{}, low), hn::ShiftLeft<16>(hn::BitCast(Words{}, high))));
+#endif
+  };
+  settle(a, c);
+  settle(b, d);
+}
+
+/// Reads as many pixels of kStep bytes as a vector has bytes, and calls body(channel, pixel,
+/// values) for each vector of their first three bytes, one channel after another.
 template <int kStep, class Body>
 KEEL_INLINE void load_pixels(const std::byte* from, Body body) {
 #if KEEL_X86
-  WordVec pixels;
-  if constexpr (kStep == 4) {
-    pixels = load(Words{}, from);
-  } else {
+  constexpr int64_t kLanes = HWY_MAX_BYTES / 4;
+  WordVec pixels[4];
+  for (int part = 0; part < 4; ++part, from += kStep * kLanes) {
+    if constexpr (kStep == 4) {
+      pixels[part] = load(Words{}, from);
+      continue;
+    }
     // Twelve bytes to the start of each block.
 #if HWY_TARGET == HWY_AVX3
     const __m512i spread = _mm512_setr_epi32(0, 1, 2, 0, 3, 4, 5, 0, 6, 7, 8, 0, 9, 10, 11, 0);
-    pixels = {_mm512_permutexvar_epi32(spread, _mm512_maskz_loadu_epi32(0xFFF, from))};
+    pixels[part] = {_mm512_permutexvar_epi32(spread, _mm512_maskz_loadu_epi32(0xFFF, from))};
 #elif HWY_TARGET == HWY_AVX2
     constexpr int32_t kStarts[] = {0, 8};
-    pixels = load_blocks(Words{}, from, kStarts, 1);
+    pixels[part] = load_blocks(Words{}, from, kStarts, 1);
 #else
-    pixels = load(Words{}, from, 3);
+    pixels[part] =
+        part < 3 ? load(Words{}, from) : hn::ShiftRightLanes<1>(Words{}, load(Words{}, from - 4));
 #endif
   }
   HWY_UNROLL(3)
   for (uint32_t channel = 0; channel < 3; ++channel) {
     // AVX2's second block was loaded four bytes early, to end where the pixels do.
     constexpr uint32_t kEarly = HWY_TARGET == HWY_AVX2 && kStep == 3 ? 4 : 0;
-    uint32_t picks[HWY_MAX_BYTES / 4];
-    for (uint32_t lane = 0; lane < HWY_MAX_BYTES / 4; ++lane) {
+    uint32_t picks[kLanes];
+    for (uint32_t lane = 0; lane < kLanes; ++lane) {
       picks[lane] = 0x80808000 + lane % 4 * kStep + channel + lane / 4 * kEarly;
     }
-    const auto picked = hn::TableLookupBytesOr0(pixels, load(Words{}, picks));
-    body(channel, 0, hn::ConvertTo(Floats{}, hn::BitCast(Ints{}, picked)));
+    for (int part = 0; part < 4; ++part) {
+      const auto picked = hn::TableLookupBytesOr0(pixels[part], load(Words{}, picks));
+      body(channel, part * kLanes, hn::ConvertTo(Floats{}, hn::BitCast(Ints{}, picked)));
+    }
   }
 #else
   hn::Vec<Bytes> first, second, third, fourth;

@@ -70,7 +70,8 @@ class PairRow {
 
   /// Rows are too short and far apart for the processor to see them coming.
   HWY_INLINE void prefetch(int64_t column, bool two, int64_t gap = 0) const {
-    for (int window = 0; KEEL_X86 && window < kWindows; window += kWindowBytes < 64 ? 2 : 1) {
+    for (int window = 0; KEEL_X86 && window < kWindows;
+         window += kPairWindows.bytes_read < 64 ? 2 : 1) {
       hwy::Prefetch(next_ + gap + starts(column)[window]);
       if (two) hwy::Prefetch(next_ + gap + job_.in_stride + starts(column)[window]);
     }
@@ -97,7 +98,7 @@ class PairRow {
 
  private:
   [[nodiscard]] HWY_INLINE const int32_t* starts(int64_t column) const {
-    return job_.starts + static_cast<uint64_t>(column) / kGroupOutputs * kWindows;
+    return job_.starts + static_cast<uint64_t>(column) / kPairWindows.outputs * kWindows;
   }
 
   const PairRows& job_;
@@ -116,11 +117,11 @@ HWY_INLINE void with_flag(bool flag, Body body) {
 template <int kWindows, int kChannels>
 void blend_pairs(const PairRows& given) {
   const PairRows job = given;
-  std::byte short_rows[2][kWindowBytes] = {};
+  std::byte short_rows[2][kPairWindows.bytes_read] = {};
   for (int64_t index = 0; index < job.rows; ++index) {
     PairRow<kWindows> row(job, index);
     const bool two = row.has_two();
-    if (job.in_size < kWindowBytes) row.copy_to(short_rows[0], short_rows[1]);
+    if (job.in_size < kPairWindows.bytes_read) row.copy_to(short_rows[0], short_rows[1]);
     with_flag(two, [&](auto two_rows) KEEL_LAMBDA {
       for_vectors(PairFloats{}, job.columns, [&](int64_t column, auto count) KEEL_LAMBDA {
         row.prefetch(column, two_rows);
@@ -251,8 +252,7 @@ void add_sample_kernels(Kernels& kernels) {
   for_types([&]<Type kType>(size_t index) { kernels.blend[index] = blend<kType>; });
   kernels.blend_pairs = any_blend_pairs;
   kernels.blend_yuv = any_blend_yuv;
-  kernels.window_bytes = kWindowBytes;
-  kernels.group_outputs = kGroupOutputs;
+  kernels.pair_windows = kPairWindows;
   kernels.mix = any_mix;
 }
 
