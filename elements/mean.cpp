@@ -37,11 +37,12 @@ Mean::Options read_options(const Context& context) {
 }
 
 void drop_averaged_axes(const Mean::Options& options, View& view) {
-  const std::vector<size_t> axes = reduced_axes(options.axes, view);
-  for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
-    if (options.zones && (view.layout[*axis] == 'h' || view.layout[*axis] == 'w')) continue;
-    view.shape.erase(view.shape.begin() + static_cast<ptrdiff_t>(*axis));
-    if (!view.layout.empty()) view.layout.erase(*axis, 1);
+  std::vector<size_t> axes = reduced_axes(options.axes, view);
+  std::ranges::reverse(axes);
+  for (const size_t axis : axes) {
+    if (options.zones && (view.layout[axis] == 'h' || view.layout[axis] == 'w')) continue;
+    view.shape.erase(view.shape.begin() + static_cast<ptrdiff_t>(axis));
+    if (!view.layout.empty()) view.layout.erase(axis, 1);
   }
   if (view.shape.empty()) view.shape = {1};
 }

@@ -63,16 +63,16 @@ class NormalizeProcessor final : public Processor {
   }
 
   void reshape(const Context& context, const Output& output) override {
+    planned_ = std::exchange(batch_, {});
     Normalize::Options options = read_normalize_options(context, output);
     takes_regions_ = context.settings.is_on("roi-meta");
     smoothing_ = read_smoothing(context.settings);
-    if (takes_regions_ && batch_.empty()) {
+    if (takes_regions_ && planned_.empty()) {
       // Until a frame brings regions, the whole picture stands in for them.
       options.geometry.regions.push_back({0, 0, kMaxBytes, kMaxBytes});
       batch_size_ = size_on(output.view, 'n');
     }
-    for (const Region& region : batch_) options.geometry.regions.push_back(region.rect);
-    planned_ = std::exchange(batch_, {});
+    for (const Region& region : planned_) options.geometry.regions.push_back(region.rect);
     operation_.reshape(options, context.input.source, output.view);
   }
 

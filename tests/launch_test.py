@@ -43,7 +43,9 @@ class Launch(InFolder):
         flags = set(Path("/proc/cpuinfo").read_text().split())
         ladder = {"avx512bw": "avx512", "avx2": "avx2", "sse4_2": "sse4", "asimd": "neon"}
         best = next((backend for flag, backend in ladder.items() if flag in flags), r"\w+")
-        text = launch("-v videotestsrc num-buffers=1 ! keelnormalize ! keelmean ! fakesink").decode()
+        text = launch(
+            "-v videotestsrc num-buffers=1 ! keelnormalize ! keelmean ! fakesink"
+        ).decode()
         self.assertEqual(len(re.findall(f"active-backend = {best}\n", text)), 2)
 
     def test_the_first_error_is_keels_and_the_status_is_not_zero(self):
@@ -72,9 +74,13 @@ class Launch(InFolder):
         photo = np.asarray(Image.open(SAMPLES / "baboon.jpg").convert("F"))[:200, :311].copy()
         for name, theirs in [("antialias", Image.BILINEAR), ("bicubic", Image.BICUBIC)]:
             for width, height in [(64, 47), (224, 224), (700, 333), (1, 1), (311, 20)]:
-                element = f"keelnormalize mean=0 filter={name} out-width={width} out-height={height}"
+                element = (
+                    f"keelnormalize mean=0 filter={name} out-width={width} out-height={height}"
+                )
                 for source in [photo, photo.round().astype(np.uint8)]:
-                    expected = Image.fromarray(source.astype(np.float32)).resize((width, height), theirs)
+                    expected = Image.fromarray(source.astype(np.float32)).resize(
+                        (width, height), theirs
+                    )
                     bound = 0.05 if source.dtype == np.uint8 else 4e-6 * source.max()
                     found = self.through(source, "hw", element)
                     np.testing.assert_allclose(found, np.ravel(expected), rtol=0, atol=bound)
@@ -84,7 +90,9 @@ class Examples(InFolder):
     def test_classifier_input(self):
         tensors = np.frombuffer(output_of(ROOT / "pipelines/classifier-input.sh"), np.float32)
         red = tensors.reshape(10, 3, 224, 224)[:, 0]
-        np.testing.assert_allclose([red.min(), red.max()], [-0.485 / 0.229, 0.515 / 0.229], atol=0.01)
+        np.testing.assert_allclose(
+            [red.min(), red.max()], [-0.485 / 0.229, 0.515 / 0.229], atol=0.01
+        )
 
     def test_detector_input(self):
         tensors = np.frombuffer(output_of(ROOT / "pipelines/detector-input.sh"), np.int8)
@@ -128,7 +136,9 @@ class Docs(InFolder):
 
     def test_the_reference_names_each_property(self):
         reference = (ROOT / "docs/elements.md").read_text()
-        for element in re.findall(r"^  (keel\w+):", output_of("gst-inspect-1.0", "keel").decode(), re.M):
+        for element in re.findall(
+            r"^  (keel\w+):", output_of("gst-inspect-1.0", "keel").decode(), re.M
+        ):
             text = output_of("gst-inspect-1.0", element).decode().split("Element Properties:")[1]
             for name in set(re.findall(r"^  ([\w-]+) *:", text, re.M)) - {"name", "parent", "qos"}:
                 self.assertIn(f"`{name}`", reference, element)

@@ -9,7 +9,8 @@ if not opencv.found()
   opencv = declare_dependency(compile_args: ['-isystem', opencv_headers], dependencies: opencv_parts)
 endif
 boost_test = declare_dependency(
-  compile_args: '-DBOOST_TEST_DYN_LINK',
+  # Boost 1.74 needs the second with clang.
+  compile_args: ['-DBOOST_TEST_DYN_LINK', cpp.get_supported_arguments('-Wno-enum-constexpr-conversion')],
   dependencies: cpp.find_library('boost_unit_test_framework', required: get_option('tests'), disabler: true),
 )
 
@@ -51,6 +52,7 @@ foreach backend, target : backends
   endforeach
 endforeach
 
+subdir('tracers')
 element_suites = ['contract', 'negotiation', 'properties', 'camera']
 element_test_sources = ['elements/harness.cpp', 'elements/clip_test.cpp']
 foreach suite : element_suites
@@ -72,10 +74,10 @@ foreach suite : element_suites
     suite,
     element_tests,
     args: '--run_test=' + suite,
-    depends: plugin,
+    depends: [plugin, tracers],
     env: {
       'GST_PLUGIN_PATH': plugin_directory,
-      'GST_PLUGIN_SYSTEM_PATH': gstreamer[0].get_variable('pluginsdir') / 'libgstcoretracers.so',
+      'GST_PLUGIN_SYSTEM_PATH': tracers_directory,
       'GST_TRACERS': 'leaks',
       'GST_REGISTRY': meson.current_build_dir() / suite + '.registry',
       'GST_REGISTRY_FORK': 'no',

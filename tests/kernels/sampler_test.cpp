@@ -287,6 +287,47 @@ BOOST_AUTO_TEST_CASE(metering_averages_each_plane_first) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_mean_that_keeps_rows_converts_each_pixel_first) {
+  for (int seed = 0; seed < 20; ++seed) {
+    Random random(seed);
+    const YuvFrame frame(random, 150, 21);
+    const Picture rgb =
+        resized_yuv(frame.planes, *frame.source.yuv, {0, 0, 150, 21}, {150, 21}, Filter::bilinear);
+    check_close(frame.run<Mean>({.axes = "w"}, planar(3, {1, 21})),
+                Values(group_sums(join_channels(rgb), {3, 21, 150}, {2}) / 150), kByteSlack);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_flat_picture_stays_exactly_flat) {
+  for (const Type type : {Type::uint8, Type::uint16, Type::float32}) {
+    const Tensor input({type, {1, 47, 211, 3}, "nhwc"}, Values(1, 47 * 211 * 3, 201.3));
+    for (const Filter filter : kFilters) {
+      for (const cv::Size size : {cv::Size(67, 13), cv::Size(300, 101)}) {
+        check_equal(
+            run<Normalize>({.geometry = {.filter = filter}}, input, planar(3, size)).stored(),
+            Values(1, 3 * size.area(), 0.0));
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(wide_rows_at_every_ratio) {
+  Random random(3);
+  for (int width = 1500; width >= 5; width = width * 3 / 4) {
+    const YuvFrame frame(random, 1501, 6);
+    check_close(frame.run<Normalize>(unchanged({}), planar(3, {width, 4})),
+                join_channels(resized_yuv(frame.planes, *frame.source.yuv, {0, 0, 1501, 6},
+                                          {width, 4}, Filter::bilinear)),
+                kByteSlack);
+    const View view{Type::uint8, {1, 6, 1501, 3}, "nhwc"};
+    const Tensor input(view, random.stored(view));
+    check_close(
+        run<Normalize>(unchanged({}), input, planar(3, {width, 4})),
+        join_channels(resized(picture_of(input), {0, 0, 1501, 6}, {width, 4}, Filter::bilinear)),
+        kByteSlack);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace keel::test

@@ -52,7 +52,7 @@ HWY_INLINE void affine_rows(const AffineRows rows, const Finish finish) {
       return y;
     };
     const auto write = [&](int64_t column, auto count) KEEL_LAMBDA {
-      store_from_float<kOut>(compute(column, count), out, column, count, saturation);
+      store_from_float<kOut, kIn>(compute(column, count), out, column, count, saturation);
     };
     if constexpr (KEEL_X86 && kOut == Type::float32) {
       if (finish.stream && is_whole_lines(out, rows.columns * sizeof(float))) {
@@ -66,8 +66,8 @@ HWY_INLINE void affine_rows(const AffineRows rows, const Finish finish) {
       // Two at once hide the latency of an activation.
       const FloatVec left = compute(first, Whole{});
       const FloatVec right = compute(second, Whole{});
-      store_from_float<kOut>(left, out, first, Whole{}, saturation);
-      store_from_float<kOut>(right, out, second, Whole{}, saturation);
+      store_from_float<kOut, kIn>(left, out, first, Whole{}, saturation);
+      store_from_float<kOut, kIn>(right, out, second, Whole{}, saturation);
     });
   }
   if (finish.stream) hwy::FlushStream();

@@ -54,7 +54,8 @@ struct Saturation {
   int32_t offset;
 };
 
-template <Type kType, class Count>
+/// Values that were made from integers are never NaN, which saves a test.
+template <Type kType, Type kMadeFrom, class Count>
 KEEL_INLINE void store_from_float(FloatVec values, std::byte* row, int64_t index, Count count,
                                   const Saturation& saturation) {
   const hn::Rebind<Stored<kType>, Floats> stored;
@@ -66,7 +67,8 @@ KEEL_INLINE void store_from_float(FloatVec values, std::byte* row, int64_t index
   } else if constexpr (kType == Type::bfloat16) {
     store(to_bfloat16(values), stored, to, count);
   } else {
-    const FloatVec numbers = hn::IfThenElseZero(hn::Eq(values, values), values);
+    const FloatVec numbers =
+        kIsInteger<kMadeFrom> ? values : hn::IfThenElseZero(hn::Eq(values, values), values);
     const FloatVec clamped =
         hn::Min(hn::Max(numbers, splat(saturation.lowest)), splat(saturation.highest));
     const IntVec rounded =

@@ -136,7 +136,7 @@ HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
 
   double total = 0;
   if constexpr (kIsInteger<kType>) {
-    total = sum_of_lanes(Ints{}, hn::ConvertTo(Ints{}, sum));
+    total = sum_of_lanes(Ints{}, hn::NearestInt(sum));
   } else {
     total = sum_of_lanes(kFloats, sum);
   }
@@ -287,13 +287,18 @@ HWY_INLINE const int32_t* to_column_order(uint32_t* totals, int64_t columns) {
   const hn::CappedTag<uint32_t, kMaxLanes> part;
   const int64_t step = lanes(Words{});
   for (int64_t column = 0; column < columns; column += 4 * step) {
-    uint32_t sets[4 * hn::MaxLanes(Words{})];
-    std::memcpy(sets, totals + column, 4 * step * sizeof(uint32_t));
-    for (int64_t lane = 0; lane < step; lane += lanes(part)) {
+    const auto interleave = [&](const uint32_t* sets, int64_t lane) KEEL_LAMBDA {
       hn::StoreInterleaved4(load(part, sets + lane), load(part, sets + step + lane),
                             load(part, sets + 2 * step + lane), load(part, sets + 3 * step + lane),
                             part, totals + column + 4 * lane);
+    };
+    if (lanes(part) == step) {
+      interleave(totals + column, 0);
+      continue;
     }
+    uint32_t sets[4 * hn::MaxLanes(Words{})];
+    std::memcpy(sets, totals + column, 4 * step * sizeof(uint32_t));
+    for (int64_t lane = 0; lane < step; lane += lanes(part)) interleave(sets, lane);
   }
   return reinterpret_cast<const int32_t*>(totals);
 }
@@ -377,8 +382,11 @@ HWY_INLINE void sum_and_square_bytes(const Rows rows, int64_t columns, bool firs
 template <Type kType, bool kSpread>
 void byte_columns(const RowSet& set, int64_t columns, MomentArrays into, double seen,
                   ColumnScratch& scratch) {
-  // Sums of 256 bytes fit 16 bits. Rows that take several strips should stay in L1 between them.
-  const int64_t most_rows = !kSpread && columns <= 4 * lanes(Bytes{}) ? 256 : 64;
+  // Sums of 256 bytes fit 16 bits. Narrow strips down many rows would defeat the prefetcher.
+  const int64_t strip = 4 * lanes(Bytes{});
+  int64_t most_rows = 64;
+  if (!kSpread && columns <= strip) most_rows = 256;
+  if (!kSpread && strip < 256 && columns >= 1024) most_rows = 16;
   constexpr int64_t kRowsInInt32 = INT32_MAX / (255 * 255);
   constexpr double kBias = kType == Type::int8 ? -128 : 0;
   auto* sum_totals = reinterpret_cast<uint32_t*>(scratch.bytes[0]);

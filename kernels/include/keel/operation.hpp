@@ -36,7 +36,8 @@ class KEEL_API Operation {
   /// The backend whose kernels run; never Backend::automatic.
   [[nodiscard]] Backend backend() const;
 
-  /// Writes every element of the output, which must not overlap the input. Allocates nothing.
+  /// Writes every element of the output, which must not overlap the input.
+  /// It allocates nothing, but for the threads that the first large frame starts.
   void run(const Planes& input, void* output);
   void run(const void* input, void* output) { run(Planes{input}, output); }
 
