@@ -71,6 +71,11 @@ Output accept_video(const Offer& offer) {
                                                    "height", G_TYPE_INT, height, nullptr));
   const auto& video = offer.input.video;
   const bool same_size = video && video->width == width && video->height == height;
+  if (same_size && GST_VIDEO_INFO_IS_INTERLACED(&*video)) {
+    const char* mode = gst_video_interlace_mode_to_string(video->interlace_mode);
+    if (offer.allows("interlace-mode", mode))
+      gst_structure_set(ours.get(), "interlace-mode", G_TYPE_STRING, mode, nullptr);
+  }
   const Owned<GstStructure> theirs(gst_structure_copy(offer.structure));
   const int across = same_size ? video->par_n : 1;
   const int down = same_size ? video->par_d : 1;

@@ -12,7 +12,7 @@ declare -A processors=(
   [armhf]="neon cortex-a15
     scalar cortex-a9"
   [riscv64]="rvv $rvv,vlen=256
-    rvv $rvv,vlen=128
     rvv $rvv,vlen=1024
+    rvv $rvv,vlen=128
     scalar rv64"
 )

@@ -51,7 +51,7 @@ View sampled_shape(const Options& options, const Colour& colour, View view, cons
   if (has_frame(view) && has_frame(output)) {
     for (const char letter : {'h', 'w'}) resize(letter, size_on(output, letter));
   }
-  if (const auto regions = std::ssize(options.geometry.regions); regions > 0) {
+  if (const int64_t regions = std::ssize(options.geometry.regions); regions > 0) {
     if (!find_axis(view, 'n') || size_on(view, 'n') != 1) {
       fail("regions need an input with an n axis of 1, not ", view.layout, view.shape);
     }

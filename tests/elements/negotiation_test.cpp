@@ -154,6 +154,13 @@ BOOST_AUTO_TEST_CASE(properties_and_downstream_may_change_while_playing) {
   BOOST_CHECK_EQUAL(width, 0);
 }
 
+BOOST_AUTO_TEST_CASE(video_of_the_same_size_stays_interlaced) {
+  const Harness harness("keelnormalize mean=0", "video/x-raw");
+  check_fields(harness.process(kRgb + ",interlace-mode=interleaved,pixel-aspect-ratio=2/1",
+                               zeros(kRgbBytes)),
+               {{"interlace-mode", "interleaved"}, {"pixel-aspect-ratio", "2/1"}});
+}
+
 BOOST_AUTO_TEST_CASE(tensors_have_no_row_padding) {
   const Harness harness("keelnormalize mean=0 out-type=uint8");
   BOOST_CHECK_EQUAL(

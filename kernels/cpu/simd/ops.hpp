@@ -28,11 +28,12 @@ void add_moments_kernels(Kernels& kernels);
 void add_sample_kernels(Kernels& kernels);
 
 #if HWY_TARGET == HWY_RVV
-// Groups of four registers, so that bytes for as many lanes fill one.
-using Floats = hn::CappedTag<float, kMaxLanes, 2>;
+// Groups of four registers, so that bytes for as many lanes fill one. A cap is for each register.
+using Floats = hn::CappedTag<float, kMaxLanes / 4, 2>;
 #else
 using Floats = hn::ScalableTag<float>;
 #endif
+static_assert(hn::MaxLanes(Floats{}) <= kMaxLanes);
 using Ints = hn::RebindToSigned<Floats>;
 using Words = hn::RebindToUnsigned<Floats>;
 using Halves = hn::Repartition<uint16_t, Floats>;
@@ -244,7 +245,7 @@ KEEL_INLINE hn::Vec<D> load_blocks(D d, const std::byte* base, const int32_t* of
 
 // The vectors of pick_pairs, and the windows that it picks from.
 #if HWY_TARGET == HWY_RVV
-using PairFloats = hn::CappedTag<float, 16, 1>;
+using PairFloats = hn::CappedTag<float, 8, 1>;
 constexpr PairWindows kPairWindows{
     .bytes = PairRows::kPositionFlag / 2, .bytes_read = 1, .outputs = 16};
 #elif HWY_TARGET == HWY_AVX3
@@ -254,6 +255,7 @@ constexpr PairWindows kPairWindows{.bytes = 128, .bytes_read = 128, .outputs = 1
 using PairFloats = Floats;
 constexpr PairWindows kPairWindows{.bytes = 16, .bytes_read = 16, .outputs = 4};
 #endif
+static_assert(hn::MaxLanes(PairFloats{}) <= 16);
 using PairVec = hn::Vec<PairFloats>;
 using Pairs = hn::Repartition<int16_t, PairFloats>;
 
