@@ -14,7 +14,8 @@ schedule_args = cpp.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure']
 # For each backend: the Highway targets that count as it, and its flags.
 scalar_args = ['-DHWY_COMPILE_ONLY_EMU128', '-DHWY_BROKEN_EMU128=0']
 if cpp.get_id() == 'gcc'
-  scalar_args += '-fno-tree-vectorize'  # g++ 12 miscompiles the portable target otherwise
+  # g++ 12 miscompiles the portable target otherwise; on armv7, it needs both.
+  scalar_args += ['-fno-tree-vectorize', '-fno-strict-aliasing']
 endif
 backends = {'scalar': ['HWY_EMU128', scalar_args]}
 
