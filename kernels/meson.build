@@ -65,7 +65,7 @@ foreach backend, target : backends
       '-DKEEL_HIGHWAY_TARGETS=' + target[0],
       '-DHWY_DISABLE_PCLMUL_AES',
       math_args,
-      schedule_args,
+      backend == 'scalar' ? [] : schedule_args,
       target[1],
     ],
     dependencies: highway_headers,

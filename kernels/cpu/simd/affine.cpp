@@ -16,6 +16,8 @@ KEEL_INLINE bool is_whole_lines(const std::byte* start, uintptr_t bytes) {
 /// which may overlap. Computing a value twice is harmless, since the output is not the input.
 template <int64_t kOutBytes, class Single, class Pair>
 HWY_INLINE void cover(const std::byte* out, int64_t columns, Single single, Pair pair) {
+  // Emulated vectors gain nothing from the extra copies of the code, which are slow to compile.
+  if constexpr (HWY_TARGET == HWY_EMU128) return for_vectors(kFloats, columns, single);
   const int64_t step = lanes(kFloats);
   if (columns < step) return single(0, columns);
   const auto address = reinterpret_cast<uintptr_t>(out) / kOutBytes;

@@ -246,16 +246,17 @@ KEEL_INLINE hn::Vec<D> load_blocks(D d, const std::byte* base, const int32_t* of
 // The vectors of pick_pairs, and the windows that it picks from.
 #if HWY_TARGET == HWY_RVV
 using PairFloats = hn::CappedTag<float, 8, 1>;
+#else
+using PairFloats = Floats;
+#endif
+#if HWY_TARGET == HWY_RVV || HWY_TARGET == HWY_EMU128
 constexpr PairWindows kPairWindows{
     .bytes = PairRows::kPositionFlag / 2, .bytes_read = 1, .outputs = 16};
 #elif HWY_TARGET == HWY_AVX3
-using PairFloats = Floats;
 constexpr PairWindows kPairWindows{.bytes = 128, .bytes_read = 128, .outputs = 16};
 #else
-using PairFloats = Floats;
 constexpr PairWindows kPairWindows{.bytes = 16, .bytes_read = 16, .outputs = 4};
 #endif
-static_assert(hn::MaxLanes(PairFloats{}) <= 16);
 using PairVec = hn::Vec<PairFloats>;
 using Pairs = hn::Repartition<int16_t, PairFloats>;
 
@@ -269,6 +270,12 @@ KEEL_INLINE hn::Vec<Pairs> pick_pairs(const std::byte* row, const int32_t* start
   const auto* base = reinterpret_cast<const uint8_t*>(row + *starts - PairRows::kPositionFlag);
   const auto offsets = hn::BitCast(hn::RebindToUnsigned<Pairs>{}, positions);
   return hn::PromoteTo(pairs, __riscv_vluxei16(base, offsets, hn::Lanes(pairs)));
+#elif HWY_TARGET == HWY_EMU128
+  const auto* bytes = reinterpret_cast<const uint8_t*>(row + *starts);
+  for (size_t lane = 0; lane < hn::MaxLanes(pairs); ++lane) {
+    positions.raw[lane] = bytes[positions.raw[lane] & (PairRows::kPositionFlag - 1)];
+  }
+  return positions;
 #elif HWY_TARGET == HWY_AVX3
   // The word that holds each byte, and then the byte.
   __m512i words = hn::ShiftRight<1>(positions).raw;

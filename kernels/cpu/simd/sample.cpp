@@ -114,6 +114,16 @@ HWY_INLINE void with_flag(bool flag, Body body) {
   flag ? body(std::true_type{}) : body(std::false_type{});
 }
 
+/// Calls body(std::integral_constant) with a count of windows that the target uses.
+template <class Body>
+HWY_INLINE void with_windows([[maybe_unused]] int windows, Body body) {
+  if constexpr (kPairWindows.bytes_read > 1) {
+    if (windows == 2) return body(std::integral_constant<int, 2>{});
+    if (windows == 4) return body(std::integral_constant<int, 4>{});
+  }
+  body(std::integral_constant<int, 1>{});
+}
+
 template <int kWindows, int kChannels>
 void blend_pairs(const PairRows& given) {
   const PairRows job = given;
@@ -145,15 +155,11 @@ void blend_pairs(const PairRows& given) {
   }
 }
 
-template <int kWindows>
-void blend_pairs(const PairRows& job) {
-  if (job.count == 1) return blend_pairs<kWindows, 1>(job);
-  return job.count == 2 ? blend_pairs<kWindows, 2>(job) : blend_pairs<kWindows, 3>(job);
-}
-
 void any_blend_pairs(const PairRows& job) {
-  if (job.windows == 1) return blend_pairs<1>(job);
-  return job.windows == 2 ? blend_pairs<2>(job) : blend_pairs<4>(job);
+  with_windows(job.windows, [&](auto windows) {
+    if (job.count == 1) return blend_pairs<windows, 1>(job);
+    return job.count == 2 ? blend_pairs<windows, 2>(job) : blend_pairs<windows, 3>(job);
+  });
 }
 
 /// Gives put(row, values) the clamped R, G and B. Red has no U in it, and blue no V.
@@ -213,10 +219,8 @@ void blend_yuv(const PairRows& given_luma, const PairRows& given_chroma, const M
 }
 
 void any_blend_yuv(const PairRows& luma, const PairRows& chroma, const MixRow* rows) {
-  with_flag(chroma.count == 1, [&](auto planar) {
-    if (luma.windows == 1) return blend_yuv<1, planar>(luma, chroma, rows);
-    return luma.windows == 2 ? blend_yuv<2, planar>(luma, chroma, rows)
-                             : blend_yuv<4, planar>(luma, chroma, rows);
+  with_windows(luma.windows, [&](auto windows) {
+    (chroma.count == 1 ? blend_yuv<windows, true> : blend_yuv<windows, false>)(luma, chroma, rows);
   });
 }
 
