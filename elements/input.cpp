@@ -84,9 +84,8 @@ std::optional<Rect> Input::in_source(const std::optional<Rect>& region) const {
   return intersect({region->x + left, region->y + top, region->width, region->height}, picture);
 }
 
-bool InputReader::set_caps(GstCaps* caps, const Settings& settings) {
-  const bool changed = !caps_ || !gst_caps_is_strictly_equal(caps, caps_.get());
-  if (changed) {
+void InputReader::set_caps(GstCaps* caps, const Settings& settings) {
+  if (!caps_ || !gst_caps_is_strictly_equal(caps, caps_.get())) {
     *this = {};
     const GstStructure* structure = gst_caps_get_structure(caps, 0);
     gst_structure_get_fraction(structure, "framerate", &input_.rate_numerator,
@@ -102,7 +101,6 @@ bool InputReader::set_caps(GstCaps* caps, const Settings& settings) {
     caps_.reset(gst_caps_ref(caps));
   }
   describe(settings);
-  return changed;
 }
 
 bool InputReader::map(Frame& frame, const Settings& settings, bool settings_changed) {

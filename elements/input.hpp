@@ -40,8 +40,8 @@ class InputReader {
  public:
   [[nodiscard]] const Input& input() const { return input_; }
 
-  /// Each returns whether the input has changed.
-  bool set_caps(GstCaps* caps, const Settings& settings);
+  void set_caps(GstCaps* caps, const Settings& settings);
+  /// Returns whether the input has changed.
   bool map(Frame& frame, const Settings& settings, bool settings_changed);
 
  private:
