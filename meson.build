@@ -13,6 +13,8 @@ add_project_arguments('-ffp-contract=off', language: 'cpp')
 # On armv7, g++ notes an ABI change of 2017 at each use of a vector of 64-bit numbers.
 add_project_arguments(cpp.get_supported_arguments('-Wno-psabi'), language: 'cpp')
 
+version_argument = '-DKEEL_VERSION="@0@"'.format(meson.project_version())
+export_arguments = '-Wl,--version-script=' + meson.current_source_dir() / 'kernels/exports.map'
 project_root = include_directories('.')
 gstreamer = []
 foreach part : ['gstreamer-1.0', 'gstreamer-base-1.0', 'gstreamer-video-1.0']

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "elements/arrays.hpp"
+#include "keel/message.hpp"
 
 namespace keel::gst {
 namespace {
@@ -40,10 +41,28 @@ void write_fields(GstStructure* structure, const std::vector<GeometryItem>& item
 
 void register_geometry_meta() {
   static std::array<const gchar*, 1> no_tags{};
+  if (gst_meta_get_info(kName) != nullptr) return;
   gst_meta_register_custom(kName, no_tags.data(), copy_meta, nullptr, nullptr);
 }
 
 bool is_geometry_meta(GstMeta* meta) { return meta->info == gst_meta_get_info(kName); }
+
+Placement read_placement(GstBuffer* buffer, int item) {
+  GstCustomMeta* meta = gst_buffer_get_custom_meta(buffer, kName);
+  if (meta == nullptr)
+    fail("the buffer has no ", kName, "; only outputs made from video carry one");
+  const auto rect = [&](const char* field) {
+    const GValue* array = gst_structure_get_value(gst_custom_meta_get_structure(meta), field);
+    const int count = array != nullptr ? static_cast<int>(gst_value_array_get_size(array) / 4) : 0;
+    if (item < 0 || item >= count)
+      fail("item ", item, " is not one of the batch's ", count, " real ones");
+    const auto at = [&](int index) {
+      return g_value_get_int(gst_value_array_get_value(array, 4 * item + index));
+    };
+    return Rect{at(0), at(1), at(2), at(3)};
+  };
+  return {rect("src"), rect("dst")};
+}
 
 void GeometryStamp::set(std::vector<GeometryItem> items) {
   static std::atomic<gsize> versions = 0;

@@ -19,6 +19,9 @@ struct GeometryItem {
 void register_geometry_meta();
 bool is_geometry_meta(GstMeta* meta);
 
+/// Throws unless the buffer has the meta, and that has the item.
+Placement read_placement(GstBuffer* buffer, int item);
+
 /// The GstKeelGeometryMeta of an element's outputs. It stays on a pooled buffer, and is written
 /// again only after it has changed.
 class GeometryStamp {

@@ -19,6 +19,7 @@ const Property kProperties[] = {
     {"mean", Property::Values{}, "Supplied means, NxG or G; needs variance too"},
     {"variance", Property::Values{}, "Supplied variances, NxG or G; needs mean too"},
     {"activation", Property::Choice{"GstKeelActivation", kActivations}, "Applied last"},
+    kPostMessages,
 };
 
 class GroupNormProcessor final : public Processor {
@@ -58,7 +59,6 @@ const ElementKind kGroupNorm = {
     .title = "Keel group norm",
     .description = "Normalizes groups of channels, with an activation and quantization",
     .properties = kProperties,
-    .takes_yuv = false,
     .keeps_size = true,
     .create = create<GroupNormProcessor>,
 };

@@ -33,12 +33,13 @@ bool is_flexible(const GstStructure* structure) {
   return format == "flexible";
 }
 
-void apply_layout(View& view, const GstStructure* structure, const Settings& settings) {
+void apply_layout(View& view, const GstStructure* structure, const Settings& settings,
+                  const std::string& property) {
   const auto own = view.layout.empty() ? text_field(structure, "layout") : view.layout;
-  const auto set = settings.find<std::string>("in-layout");
+  const auto set = settings.find<std::string>(property);
   if (set) check_layout(*set);
   if (own && set && !own->ends_with(*set) && !set->ends_with(*own)) {
-    fail("in-layout is ", *set, ", but the input's caps say ", *own);
+    fail(property, " is ", *set, ", but the stream's caps say ", *own);
   }
   if (!view.layout.empty() || (!own && !set)) return;
   view.layout = set ? *set : *own;
@@ -48,7 +49,8 @@ void apply_layout(View& view, const GstStructure* structure, const Settings& set
   view.shape = *shape;
 }
 
-Quantization read_quantization(Type type, const GstStructure* structure, const Settings& settings) {
+Quantization read_quantization(Type type, const GstStructure* structure, const Settings& settings,
+                               const std::string& prefix) {
   Quantization quantization;
   if (is_integer(type)) {
     if (const GValue* scale = gst_structure_get_value(structure, "scale")) {
@@ -61,8 +63,8 @@ Quantization read_quantization(Type type, const GstStructure* structure, const S
       fail("the input's caps have zero-point=", *zero_point, "; it must be an int");
     }
   }
-  settings.read("in-scale", quantization.scale);
-  settings.read("in-zero-point", quantization.zero_point);
+  settings.read(prefix + "-scale", quantization.scale);
+  settings.read(prefix + "-zero-point", quantization.zero_point);
   return quantization;
 }
 
@@ -85,9 +87,12 @@ std::optional<Rect> Input::in_source(const std::optional<Rect>& region) const {
 }
 
 void InputReader::set_caps(GstCaps* caps, const Settings& settings) {
-  if (!caps_ || !gst_caps_is_strictly_equal(caps, caps_.get())) {
-    *this = {};
+  if (!has_caps(caps)) {
+    *this = InputReader(prefix_);
+    if (!gst_caps_is_fixed(caps)) fail("the caps must be fixed, with one value for each field");
     const GstStructure* structure = gst_caps_get_structure(caps, 0);
+    if (names_device(caps, 0))
+      gst_structure_get_int(structure, "device-id", &input_.device_id.emplace(0));
     gst_structure_get_fraction(structure, "framerate", &input_.rate_numerator,
                                &input_.rate_denominator);
     if (gst_structure_has_name(structure, "video/x-raw")) {
@@ -103,9 +108,8 @@ void InputReader::set_caps(GstCaps* caps, const Settings& settings) {
   describe(settings);
 }
 
-bool InputReader::map(Frame& frame, const Settings& settings, bool settings_changed) {
+bool InputReader::inspect(GstBuffer* buffer, const Settings& settings, bool settings_changed) {
   if (!caps_) fail("a buffer came before any caps; say what it holds with a capsfilter");
-  GstBuffer* buffer = frame.buffer.get();
   const Arrangement arrangement = arrangement_of(buffer);
   const bool changed = settings_changed || arrangement != arrangement_ || !input_.is_known();
   if (changed) {
@@ -113,17 +117,22 @@ bool InputReader::map(Frame& frame, const Settings& settings, bool settings_chan
     describe(settings);
   }
   check_size(buffer);
+  return changed;
+}
+
+void InputReader::map(Frame& frame, bool on_device) const {
   for (size_t plane = 0; plane < extents_.size(); ++plane) {
     const Extent& extent = extents_[plane];
     frame.planes[plane] =
-        frame.mappings[plane].emplace(buffer, extent.first, extent.size, GST_MAP_READ).data();
+        frame.mappings[plane]
+            .emplace(frame.buffer.get(), extent.first, extent.size, GST_MAP_READ, on_device)
+            .data();
   }
   if (alpha_offset_) {
     const View& pixels = input_.source.planes.front();
     frame.alpha = {static_cast<const std::byte*>(frame.planes[0]) + pixels.offset + *alpha_offset_,
                    pixels.strides[1]};
   }
-  return changed;
 }
 
 InputReader::Arrangement InputReader::arrangement_of(GstBuffer* buffer) const {
@@ -205,9 +214,10 @@ void InputReader::describe_video_frame(const Arrangement& arrangement) {
 void InputReader::describe_values(const Settings& settings) {
   const GstStructure* structure = gst_caps_get_structure(caps_.get(), 0);
   View& first = input_.source.planes.front();
-  apply_layout(first, structure, settings);
-  first.quantization = read_quantization(first.type, structure, settings);
-  const int bits = settings.find<int>("in-bits").value_or(0);
+  const std::string prefix = prefix_;
+  apply_layout(first, structure, settings, prefix + "-layout");
+  first.quantization = read_quantization(first.type, structure, settings, prefix);
+  const int bits = settings.find<int>(prefix + "-bits").value_or(0);
   const int own_bits =
       input_.source.yuv ? input_.source.yuv->depth : 8 * static_cast<int>(size_of(first.type));
   if (bits != 0 && bits != own_bits) {

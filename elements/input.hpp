@@ -18,6 +18,8 @@ struct Input {
   std::optional<GstVideoInfo> video;
   std::optional<ChannelOrder> order;
   bool flexible = false;
+  /// The GPU, if the caps are of device memory.
+  std::optional<int> device_id;
   int rate_numerator = 0;
   int rate_denominator = 1;
 
@@ -38,11 +40,20 @@ struct Frame {
 /// Follows a sink pad's stream. Describing costs nothing while nothing changes.
 class InputReader {
  public:
+  /// The properties that describe the stream start with `prefix`.
+  explicit InputReader(const char* prefix = "in") : prefix_(prefix) {}
+
   [[nodiscard]] const Input& input() const { return input_; }
+  [[nodiscard]] GstCaps* caps() const { return caps_.get(); }
+  [[nodiscard]] bool has_caps(const GstCaps* caps) const {
+    return caps_ && caps != nullptr && gst_caps_is_strictly_equal(caps, caps_.get());
+  }
 
   void set_caps(GstCaps* caps, const Settings& settings);
-  /// Returns whether the input has changed.
-  bool map(Frame& frame, const Settings& settings, bool settings_changed);
+  /// Reads what a buffer says about itself. Returns whether the input has changed.
+  bool inspect(GstBuffer* buffer, const Settings& settings, bool settings_changed);
+  /// Maps the frame that was inspected last. With `on_device`, device memory stays there.
+  void map(Frame& frame, bool on_device) const;
 
  private:
   /// What a buffer says about itself.
@@ -67,6 +78,7 @@ class InputReader {
   void describe_values(const Settings& settings);
   void check_size(GstBuffer* buffer) const;
 
+  const char* prefix_;
   Owned<GstCaps> caps_;
   /// Empty until caps or a buffer give it.
   std::optional<Arrangement> arrangement_;

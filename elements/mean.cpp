@@ -17,6 +17,7 @@ const Property kProperties[] = {
     {"roi", Property::Text{}, "Part of the input to average: x,y,w,h"},
     {"zones", Property::Text{}, "Grid of means, columns by rows, such as 4x3"},
     {"passthrough", false, "Send the input on untouched, and post the means"},
+    kPostMessages,
 };
 
 std::optional<Mean::Zones> read_zones(const Settings& settings) {

@@ -1,5 +1,14 @@
-element_sources = files(
+application_includes = include_directories('include')
+libkeel_gst = library(
+  'keel-gst',
+  'aggregator.cpp',
+  'application.cpp',
+  'arith.cpp',
   'caps_query.cpp',
+  'decoder.cpp',
+  'depthwise.cpp',
+  'device_context.cpp',
+  'device_memory.cpp',
   'geometry_meta.cpp',
   'group_norm.cpp',
   'input.cpp',
@@ -7,16 +16,41 @@ element_sources = files(
   'negotiation.cpp',
   'normalize.cpp',
   'normalize_options.cpp',
+  'npy.cpp',
+  'npy_parser.cpp',
   'offer.cpp',
   'pool.cpp',
   'presets.cpp',
   'processor.cpp',
   'properties.cpp',
   'regions.cpp',
+  'registration.cpp',
+  'shell.cpp',
   'stream.cpp',
   'tensor_format.cpp',
   'tensor_offer.cpp',
   'transform.cpp',
   'video_format.cpp',
   'video_offer.cpp',
+  cpp_args: version_argument,
+  dependencies: [keel, gstreamer],
+  include_directories: [project_root, application_includes],
+  gnu_symbol_visibility: 'inlineshidden',
+  link_args: export_arguments,
+  version: meson.project_version(),
+  install: true,
+  install_rpath: '$ORIGIN',
 )
+install_subdir('include/keel', install_dir: get_option('includedir'))
+import('pkgconfig').generate(
+  libkeel_gst,
+  description: 'Keel\'s GStreamer elements, for applications',
+  requires: [libkeel, 'gstreamer-1.0'],
+)
+
+keel_gst = declare_dependency(
+  link_with: libkeel_gst,
+  include_directories: application_includes,
+  dependencies: [keel, gstreamer[0]],
+)
+meson.override_dependency('keel-gst', keel_gst)

@@ -73,6 +73,13 @@ Proposal propose_floats(const Input& input) {
           .order = input.order};
 }
 
+Proposal propose_as_input(const Input& input, const View& result) {
+  return {.view = result,
+          .order = input.order,
+          .prefers_video = input.video.has_value(),
+          .keeps_format = result.type == input.view.type};
+}
+
 Output negotiate(const Proposal& proposal, const Settings& settings, const Input& input,
                  const GstCaps* downstream) {
   const std::vector<Offer> offers = list_offers(proposal, settings, input, downstream);

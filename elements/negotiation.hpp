@@ -18,10 +18,15 @@ struct Proposal {
   bool reorders = false;
   bool repeats_gray = false;
   bool prefers_video = false;
+  /// Whether video that comes in goes out in the same format, if it can.
+  bool keeps_format = true;
 };
 
 /// Float32 for integer input, and nchw for video.
 Proposal propose_floats(const Input& input);
+
+/// A result that is video if the input is.
+Proposal propose_as_input(const Input& input, const View& result);
 
 struct Output {
   Owned<GstCaps> caps;

@@ -48,7 +48,7 @@ class NormalizeProcessor final : public Processor {
   Operation& operation() override { return operation_; }
 
   [[nodiscard]] Proposal propose(const Context& context) const override {
-    const auto& [settings, input] = context;
+    const auto& [settings, input, operand] = context;
     Proposal proposal = propose_floats(input);
     const Rect picture{0, 0, size_on(input.view, 'w'), size_on(input.view, 'h')};
     propose_axis(settings, "out-width", 'w', picture.width, proposal);
@@ -58,6 +58,7 @@ class NormalizeProcessor final : public Processor {
     if (settings.find<Preset>("preset") == Preset::contrast) {
       proposal.view.type = Type::uint8;
       proposal.prefers_video = true;
+      proposal.keeps_format = false;
     }
     return proposal;
   }

@@ -38,6 +38,7 @@ constexpr Property kProperties[] = {
     {"roi-meta", false, "Make one batch item of each region-of-interest meta"},
     {"roi-type", Property::Text{}, "Take only regions of this type"},
     {"max-batch", 0, "Most regions in one buffer; 0 is downstream's N, or else 16"},
+    kPostMessages,
 };
 
 void read_statistics(const Settings& settings, Normalize::Options& options) {
@@ -51,7 +52,7 @@ void read_statistics(const Settings& settings, Normalize::Options& options) {
 }
 
 void read_geometry(const Context& context, Geometry& geometry) {
-  const auto& [settings, input] = context;
+  const auto& [settings, input, operand] = context;
   settings.read("fit", geometry.fit);
   settings.read("filter", geometry.filter);
   settings.read("crop-fraction", geometry.crop_fraction);
@@ -64,7 +65,7 @@ void read_geometry(const Context& context, Geometry& geometry) {
 
 void refuse_mix_ups(const Normalize::Options& options, const Context& context,
                     const Output& output) {
-  const auto& [settings, input] = context;
+  const auto& [settings, input, operand] = context;
   if (options.mean) {
     const auto [lowest, highest] = std::ranges::minmax(options.mean->values);
     if (input.video && lowest > 0 && highest < 1 && !options.unit_range &&
@@ -97,7 +98,7 @@ double read_smoothing(const Settings& settings) {
 }
 
 Normalize::Options read_normalize_options(const Context& context, const Output& output) {
-  const auto& [settings, input] = context;
+  const auto& [settings, input, operand] = context;
   Normalize::Options options =
       preset_options(settings.find<Preset>("preset").value_or(Preset::none), input, output);
   read_statistics(settings, options);

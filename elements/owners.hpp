@@ -1,10 +1,12 @@
 // Scoped owners of GStreamer's references.
 #pragma once
 
+#include <gst/base/gstaggregator.h>
 #include <gst/gst.h>
 
 #include <memory>
 #include <string>
+#include <utility>
 
 namespace keel::gst {
 
@@ -12,6 +14,10 @@ struct Release {
   void operator()(GstCaps* caps) const { gst_caps_unref(caps); }
   void operator()(GstBuffer* buffer) const { gst_buffer_unref(buffer); }
   void operator()(GstStructure* structure) const { gst_structure_free(structure); }
+  void operator()(GstEvent* event) const { gst_event_unref(event); }
+  void operator()(GstContext* context) const { gst_context_unref(context); }
+  void operator()(GstObject* object) const { gst_object_unref(object); }
+  void operator()(GstAggregatorPad* pad) const { gst_object_unref(pad); }
   void operator()(gchar* text) const { g_free(text); }
 };
 

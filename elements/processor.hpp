@@ -10,6 +10,8 @@ namespace keel::gst {
 struct Context {
   const Settings& settings;
   const Input& input;
+  /// Of the stream on an operand pad.
+  const Input* operand;
 
   [[nodiscard]] bool posts_messages() const {
     return settings.is_on("post-messages") || settings.is_on("passthrough");
@@ -40,18 +42,24 @@ class Processor {
   virtual void flush() {}
 };
 
+inline constexpr Property kPostMessages{"post-messages", false,
+                                        "Post a keel-stats message for each frame"};
+
 /// An element, as the plugin registers it.
 struct ElementKind {
   const char* name;
   const char* type_name;
   const char* title;
   const char* description;
-  std::span<const Property> properties;
-  bool takes_yuv;
+  std::span<const Property> properties{};
+  bool takes_yuv = false;
   /// Whether it has the passthrough property.
   bool passes_through = false;
   /// Whether a size that downstream names is asked of upstream, since the element cannot make it.
   bool keeps_size = false;
+  /// Whether a side has .npy files in place of tensors.
+  bool reads_npy = false;
+  bool writes_npy = false;
   std::unique_ptr<Processor> (*create)(const Execution&);
 };
 

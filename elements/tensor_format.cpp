@@ -54,6 +54,13 @@ std::string format_dimensions(const Shape& shape) {
   return text;
 }
 
+Owned<GstCaps> static_caps(const View& view) {
+  return Owned<GstCaps>(gst_caps_new_simple(
+      "other/tensors", "format", G_TYPE_STRING, "static", "num_tensors", G_TYPE_INT, 1,
+      "dimensions", G_TYPE_STRING, format_dimensions(view.shape).c_str(), "types", G_TYPE_STRING,
+      name(view.type), "framerate", GST_TYPE_FRACTION, 0, 1, nullptr));
+}
+
 std::optional<double> to_number(const GValue* value) {
   if (value == nullptr) return std::nullopt;
   if (G_VALUE_HOLDS_INT(value)) return g_value_get_int(value);
@@ -79,11 +86,11 @@ View read_header(std::span<const std::byte, kHeaderBytes> header) {
           to_shape({found.dimensions.begin(), found.dimensions.end()})};
 }
 
-void write_header(const View& view, std::span<std::byte, kHeaderBytes> header) {
+std::string write_header(const View& view) {
   Header written;
   written.type = std::ranges::find(kTypeCodes, name(view.type)) - kTypeCodes.begin();
   std::ranges::reverse_copy(view.shape, written.dimensions.begin());
-  std::memcpy(header.data(), &written, sizeof(written));
+  return {reinterpret_cast<const char*>(&written), sizeof(written)};
 }
 
 }  // namespace keel::gst

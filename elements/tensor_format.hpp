@@ -9,6 +9,7 @@
 namespace keel::gst {
 
 inline constexpr const char* kTensorCaps = "other/tensors; other/tensor";
+inline constexpr const char* kNpyCaps = "application/x-npy";
 inline constexpr int64_t kHeaderBytes = 128;
 
 /// The names of the fields that differ between other/tensors and the older other/tensor.
@@ -25,11 +26,14 @@ struct TensorFields {
 Shape parse_dimensions(const std::string& text);
 std::string format_dimensions(const Shape& shape);
 
+/// With the type and the shape, and a frame rate of 0.
+Owned<GstCaps> static_caps(const View& view);
+
 /// An int or a double; on a launch line, 1 is an int.
 std::optional<double> to_number(const GValue* value);
 
 /// The type and the shape of a flexible buffer.
 View read_header(std::span<const std::byte, kHeaderBytes> header);
-void write_header(const View& view, std::span<std::byte, kHeaderBytes> header);
+std::string write_header(const View& view);
 
 }  // namespace keel::gst

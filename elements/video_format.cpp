@@ -52,7 +52,7 @@ void fill_fourth_bytes(const GstVideoInfo& info, const Alpha& alpha, std::byte* 
   const bool leads = GST_VIDEO_INFO_COMP_POFFSET(&info, 1) == 2;
   // Whole pixels, which compilers vectorise.
   const int shift = leads == (std::endian::native == std::endian::little) ? 0 : 24;
-  const bool copies = alpha.data != nullptr && GST_VIDEO_INFO_HAS_ALPHA(&info);
+  const bool copies = alpha.data != nullptr;
   const int64_t width = info.width;
   for (int64_t y = 0; y < info.height; ++y) {
     auto* row = reinterpret_cast<uint32_t*>(frame + y * info.stride[0]);
@@ -144,8 +144,12 @@ View video_output_view(const GstVideoInfo& info, bool bgr) {
   return view;
 }
 
+bool is_reordered(const GstVideoInfo& info) {
+  return GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_GBR || has_swapped_bytes(info);
+}
+
 void finish_video(const GstVideoInfo& info, const Alpha& alpha, std::byte* frame) {
-  if (GST_VIDEO_INFO_COMP_PSTRIDE(&info, 0) == 4) fill_fourth_bytes(info, alpha, frame);
+  if (has_fourth_byte(info)) fill_fourth_bytes(info, alpha, frame);
   if (GST_VIDEO_INFO_FORMAT(&info) == GST_VIDEO_FORMAT_GBR) {
     std::rotate(frame, frame + info.offset[1], frame + 3 * info.offset[1]);
   }

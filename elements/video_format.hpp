@@ -35,6 +35,13 @@ struct Alpha {
   int64_t row_stride = 0;
 };
 
+inline bool has_fourth_byte(const GstVideoInfo& info) {
+  return GST_VIDEO_INFO_COMP_PSTRIDE(&info, 0) == 4;
+}
+
+/// Whether finish_video moves planes or bytes.
+bool is_reordered(const GstVideoInfo& info);
+
 /// Fills the fourth byte of each pixel, and puts planes and bytes in the format's order.
 void finish_video(const GstVideoInfo& info, const Alpha& alpha, std::byte* frame);
 

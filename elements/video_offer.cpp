@@ -24,7 +24,7 @@ const char* choose_format(const Offer& offer) {
   const int64_t channels = size_on(offer.proposal.view, 'c');
   std::vector<const char*> formats;
   const auto& video = offer.input.video;
-  if (video && !GST_VIDEO_INFO_IS_YUV(&*video) && !offer.proposal.prefers_video) {
+  if (video && !GST_VIDEO_INFO_IS_YUV(&*video) && offer.proposal.keeps_format) {
     formats.push_back(GST_VIDEO_INFO_NAME(&*video));
   }
   formats.push_back("GRAY8");

@@ -1,12 +1,12 @@
 plugin = shared_module(
   'gstkeel',
   'plugin.cpp',
-  element_sources,
-  cpp_args: ['-DPACKAGE="keel"', '-DVERSION="@0@"'.format(meson.project_version())],
-  dependencies: [keel, gstreamer],
+  cpp_args: ['-DPACKAGE="keel"', version_argument],
+  dependencies: keel_gst,
   include_directories: project_root,
   gnu_symbol_visibility: 'inlineshidden',
   install: true,
+  install_rpath: '$ORIGIN/..',
   install_dir: get_option('libdir') / 'gstreamer-1.0',
 )
 

@@ -31,31 +31,20 @@ support = declare_dependency(
   dependencies: support_dependencies,
 )
 
-kernel_suites = ['normalize', 'group_norm', 'mean', 'sampler']
-kernel_sources = ['kernels/arguments_test.cpp']
+kernel_suites = ['normalize', 'group_norm', 'mean', 'sampler', 'arith', 'depthwise']
+kernel_sources = ['kernels/arguments_test.cpp', 'kernels/adapters_test.cpp']
 foreach suite : kernel_suites
   kernel_sources += 'kernels' / suite + '_test.cpp'
 endforeach
 kernel_tests = executable('kernel-tests', kernel_sources, dependencies: support, override_options: test_options)
-
-test('arguments', kernel_tests, args: '--run_test=arguments', suite: 'core')
-foreach backend, target : backends
-  foreach suite : kernel_suites
-    test(
-      suite + '-' + backend,
-      kernel_tests,
-      args: '--run_test=' + suite,
-      env: {'KEEL_TEST_BACKEND': backend},
-      suite: backend,
-      timeout: 300,
-    )
-  endforeach
+foreach suite : ['arguments', 'adapters']
+  test(suite, kernel_tests, args: '--run_test=' + suite, suite: 'core')
 endforeach
 
-subdir('tracers')
-element_suites = ['contract', 'negotiation', 'properties', 'camera']
-element_test_sources = ['elements/harness.cpp', 'elements/clip_test.cpp']
-foreach suite : element_suites
+subdir('plugins')
+element_suites = ['contract', 'negotiation', 'properties', 'camera', 'operand', 'filter', 'npy', 'stress', 'application']
+element_test_sources = ['elements/harness.cpp', 'elements/every_element.cpp']
+foreach suite : element_suites + ['clip', 'device']
   element_test_sources += 'elements' / suite + '_test.cpp'
 endforeach
 gstreamer_check = []
@@ -65,28 +54,51 @@ endforeach
 element_tests = executable(
   'element-tests',
   element_test_sources,
-  dependencies: [support, gstreamer, gstreamer_check],
+  dependencies: [support, keel_gst, gstreamer, gstreamer_check],
   include_directories: project_root,
   override_options: test_options,
 )
-foreach suite : element_suites
-  test(
-    suite,
-    element_tests,
-    args: '--run_test=' + suite,
-    depends: [plugin, tracers],
-    env: {
-      'GST_PLUGIN_PATH': plugin_directory,
-      'GST_PLUGIN_SYSTEM_PATH': tracers_directory,
-      'GST_TRACERS': 'leaks',
-      'GST_REGISTRY': meson.current_build_dir() / suite + '.registry',
-      'GST_REGISTRY_FORK': 'no',
-      # A GLib critical or a leaked object fails the test.
-      'G_DEBUG': 'fatal-warnings',
-    },
-    suite: 'elements',
-    timeout: 300,
-  )
+element_environment = {
+  'GST_PLUGIN_PATH': plugin_directory,
+  'GST_PLUGIN_SYSTEM_PATH': system_plugins_directory,
+  'GST_TRACERS': 'leaks',
+  'GST_REGISTRY_FORK': 'no',
+  # A GLib critical or a leaked object fails the test.
+  'G_DEBUG': 'fatal-warnings',
+}
+
+# For each Meson suite: its environment, and its kernel and element suites.
+runs = {'elements': [{}, [], element_suites]}
+foreach backend, target : backends
+  runs += {backend: [{'KEEL_TEST_BACKEND': backend}, kernel_suites, []]}
+endforeach
+launcher = []
+if not meson.is_cross_build()
+  subdir('launcher')
+  runs += {'hip': [{'KEEL_TEST_BACKEND': 'hip'}, kernel_suites, element_suites + ['device']]}
+  foreach width : ['32', '64']
+    on_host = {
+      'KEEL_TEST_BACKEND': 'hip',
+      'KEEL_TEST_NEEDS_GPU': '1',
+      'KEEL_TEST_WAVEFRONT': width,
+      'LD_LIBRARY_PATH': launcher_directory,
+    }
+    runs += {'wavefront' + width: [on_host, kernel_suites, width == '64' ? element_suites + ['device'] : []]}
+  endforeach
+endif
+foreach run, parts : runs
+  foreach suite : parts[1] + parts[2]
+    title = run == 'elements' ? suite : suite + '-' + run
+    test(
+      title,
+      suite in parts[1] ? kernel_tests : element_tests,
+      args: '--run_test=' + suite,
+      depends: [plugin, system_plugins, hip_module, launcher],
+      env: element_environment + parts[0] + {'GST_REGISTRY': meson.current_build_dir() / title + '.registry'},
+      suite: run,
+      timeout: 600,
+    )
+  endforeach
 endforeach
 
 # These need decoders, gst-launch-1.0 and Python, so they run on the machine that builds.

@@ -52,6 +52,21 @@ constexpr int64_t span_of(const Dims& sizes, const Dims& strides) {
   return span;
 }
 
+/// Row-major strides over some axes, from the size of an element; 0 on the others.
+inline Dims dense_strides_on(const Dims& sizes, AxisSet axes, int64_t stride = 1) {
+  Dims strides{};
+  for (size_t axis = kJobRank; axis-- > 0;) {
+    if (!axes[axis]) continue;
+    strides[axis] = stride;
+    stride *= sizes[axis];
+  }
+  return strides;
+}
+
+inline Dims dense_strides(const Dims& sizes, int64_t size) {
+  return dense_strides_on(sizes, AxisSet{}.set(), size);
+}
+
 /// The sizes with 1 for all other axes.
 inline Dims only(Dims sizes, AxisSet axes) {
   for (size_t axis = 0; axis < kJobRank; ++axis) {

@@ -2,9 +2,32 @@
 // for one instruction set is linked into another's code.
 #pragma once
 
+#include <cmath>
+#include <cstdint>
+
+#include "keel/view.hpp"
+
+#if defined(__HIPCC__) || defined(__CUDACC__)
+#define KEEL_FORMULA __host__ __device__ __forceinline__
+#else
 #define KEEL_FORMULA [[gnu::always_inline]] inline
+#endif
 
 namespace keel {
+
+KEEL_FORMULA double to_stored(double real, const Quantization& quantization) {
+  return real / quantization.scale + quantization.zero_point;
+}
+
+KEEL_FORMULA double to_real(double stored, const Quantization& quantization) {
+  return (stored - quantization.zero_point) * quantization.scale;
+}
+
+/// A row of a ColourMatrix, applied to three values.
+KEEL_FORMULA double mix_colour(const double* row, const double* values, double highest) {
+  const double sum = values[0] * row[0] + values[1] * row[1] + values[2] * row[2] + row[3];
+  return sum < 0 ? 0 : sum > highest ? highest : sum;
+}
 
 /// A sum of values, and the sum of their squared distances from their own mean.
 struct Moments {
@@ -32,11 +55,17 @@ KEEL_FORMULA double clamp_magnitude(double value, double largest) {
 }
 
 KEEL_FORMULA double std_of(double variance, double epsilon, double min_std) {
-  const double std = __builtin_sqrt(variance + epsilon);
+  const double std = ::sqrt(variance + epsilon);
   return std < min_std ? min_std : std;
 }
 
 KEEL_FORMULA double inverse_or_zero(double value) { return value == 0 ? 0 : 1 / value; }
+
+/// A step of an exponential average. A value that is not finite would stay for ever, so it starts
+/// the average again.
+KEEL_FORMULA double smooth(double earlier, double now, double weight) {
+  return weight > 0 && earlier * 0 == 0 ? now + (earlier - now) * weight : now;
+}
 
 /// y = (x - centre) * gain + bias
 struct Coefficients {
@@ -61,6 +90,15 @@ KEEL_FORMULA double rescaled_sum(double sum, double count, double zero_point, do
 KEEL_FORMULA double round_half_even(double value) {
   constexpr double kShifter = 0x1.8p52;
   return value + kShifter - kShifter;
+}
+
+KEEL_FORMULA float from_float16(uint16_t bits) {
+  const int exponent = bits >> 10 & 31;
+  const int fraction = bits & 1023;
+  float magnitude = static_cast<float>(exponent == 0 ? 2 * fraction : fraction + 1024) * 0x1p-25F *
+                    static_cast<float>(1U << exponent);
+  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
+  return bits >> 15 != 0 ? -magnitude : magnitude;
 }
 
 }  // namespace keel

@@ -5,7 +5,9 @@
 #include <variant>
 #include <vector>
 
+#include "core/arithmetic.hpp"
 #include "core/box.hpp"
+#include "core/taps.hpp"
 #include "keel/geometry.hpp"
 #include "keel/operation.hpp"
 
@@ -55,6 +57,22 @@ struct Image {
   std::vector<float> pad{};
 };
 
+inline int64_t count_channels(const Image& image) {
+  int64_t channels = 0;
+  for (const Plane& plane : image.planes) channels += plane.channels;
+  return channels;
+}
+
+/// How a plane is resized for a placement: across, and down.
+inline std::pair<Stretch, Stretch> stretches_of(const Image& image, size_t plane,
+                                                const Placement& placement) {
+  const auto& [from, to] = placement;
+  const bool chroma = image.yuv && plane > 0;
+  const Yuv yuv = chroma ? *image.yuv : Yuv{.subsample_x = 1, .subsample_y = 1};
+  return {{from.x, from.width, to.width, image.filter, chroma, yuv.subsample_x, yuv.cosited_x},
+          {from.y, from.height, to.height, image.filter, chroma, yuv.subsample_y, yuv.cosited_y}};
+}
+
 /// y = activation((x - mean) / std * gain + bias), in real values.
 struct Affine {
   /// Each is computed over the job's reduced axes unless it is supplied.
@@ -88,6 +106,16 @@ struct MomentsJob {
   bool smooth = false;
 };
 
+/// Whether the placements of a job's image leave part of the output uncovered.
+inline bool has_padding(const MomentsJob& job) {
+  const Image& image = *job.image;
+  const auto fills = [&](const Placement& placement) {
+    return placement.target == Rect{0, 0, job.shape[image.w], job.shape[image.h]};
+  };
+  const int64_t items = image.placement_axis ? job.shape[*image.placement_axis] : 1;
+  return items != std::ssize(image.placements) || !std::ranges::all_of(image.placements, fills);
+}
+
 /// Means over a grid of zones, each plane averaged on its own. The axes are n, h, w and c.
 struct MeterJob {
   Image image;
@@ -101,7 +129,69 @@ struct MeterJob {
   Dims report_strides{};
 };
 
-using Job = std::variant<MomentsJob, MeterJob>;
+/// An op on each pair of elements. A stride of 0 broadcasts.
+struct ArithJob {
+  struct Argument {
+    Operand view;
+    size_t plane;
+    bool swap_bytes;
+  };
+
+  struct Part {
+    Dims shape;
+    std::array<Argument, 2> arguments;
+    Operand output;
+  };
+
+  ArithFormula formula{};
+  std::vector<Part> parts;
+  /// The operand's memory, unless each run brings it.
+  std::vector<std::byte> constant;
+};
+
+/// rectify((bias_rest + sum(weight * x) + bias) * factor), for stored x. The axes are n, h, w and
+/// c.
+struct DepthwiseJob {
+  static constexpr int kTaps = 9;
+
+  struct Axis {
+    int64_t in_size;
+    int64_t out_size;
+    int64_t stride;
+    int64_t dilation;
+    /// The padding before the first input.
+    int64_t before;
+  };
+
+  /// For integer input, all but the last addition and the product are exact in float32.
+  struct Channel {
+    float weights[kTaps];
+    float bias;
+    float bias_rest;
+    float factor;
+  };
+
+  int64_t batch;
+  Axis down;
+  Axis across;
+  int64_t multiplier;
+  /// Whether the border repeats the edge, and is not the zero point.
+  bool replicates;
+  std::vector<Plane> planes{};
+  Operand output{};
+  /// One for each channel of the output.
+  std::vector<Channel> channels{};
+  Rectifier rectifier{};
+};
+
+using Job = std::variant<MomentsJob, MeterJob, ArithJob, DepthwiseJob>;
+
+/// The memory of a run.
+struct Buffers {
+  Planes input;
+  Planes operand;
+  std::byte* output;
+};
 
 /// A backend, which plans and runs jobs and knows nothing of operations.
 class Engine {
@@ -112,11 +202,31 @@ class Engine {
   /// Drops the plan, so that nothing runs until the next one.
   virtual void clear() = 0;
   virtual void plan(Job job) = 0;
-  virtual void run(const Planes& input, void* output) = 0;
+  virtual void run(const Buffers& buffers) = 0;
   virtual void remember(double weight) = 0;
   [[nodiscard]] virtual Statistics statistics() const = 0;
 };
 
 std::unique_ptr<Engine> make_engine(const Execution& execution);
+
+namespace cpu {
+std::unique_ptr<Engine> make_engine(const Execution& execution);
+}
+namespace hip {
+std::unique_ptr<Engine> make_engine(const Execution& execution);
+}
+
+/// Throws, and lists the backends that are present.
+[[noreturn]] void refuse_backend(Backend backend, std::string_view reason);
+
+template <class Plan>
+Plan& planned(const std::unique_ptr<Plan>& plan) {
+  if (!plan) throw Error("the operation has no plan; a reshape must succeed first");
+  return *plan;
+}
+
+inline void check_has_memory(const void* plane) {
+  if (plane == nullptr) throw Error("a run lacks the memory of a plane, or of the operand");
+}
 
 }  // namespace keel

@@ -1,10 +1,8 @@
-// Reads numpy's .npy format, versions 1.0 to 3.0.
+#include "keel/npy.hpp"
+
 #include <algorithm>
 #include <bit>
-#include <cmath>
 #include <cstring>
-#include <fstream>
-#include <limits>
 
 #include "core/nest.hpp"
 #include "keel/message.hpp"
@@ -14,29 +12,11 @@ namespace keel {
 namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
-constexpr uint64_t kMaxHeaderBytes = 1 << 16;
-
-struct Header {
-  bool big_endian = false;
-  char kind = 'f';
-  int64_t item_bytes = 0;
-  bool fortran_order = false;
-  Shape shape;
-};
-
-std::string read_bytes(std::istream& file, uint64_t count) {
-  std::string bytes(count, '\0');
-  if (!file.read(bytes.data(), static_cast<std::streamsize>(count))) fail("it is cut short");
-  return bytes;
-}
-
-uint64_t to_unsigned(std::string_view bytes, bool big_endian) {
-  uint64_t value = 0;
-  for (size_t i = 0; i < bytes.size(); ++i) {
-    value = value << 8 | static_cast<uint8_t>(bytes[big_endian ? i : bytes.size() - 1 - i]);
-  }
-  return value;
-}
+constexpr uint32_t kMaxHeaderBytes = 1 << 16;
+constexpr bool kBigEndian = std::endian::native == std::endian::big;
+/// By Type. numpy has no bfloat16.
+constexpr std::array<std::string_view, kTypeNames.size()> kCodes = {"u1", "i1", "u2", "i2",
+                                                                    "f2", "",   "f4", "i4"};
 
 /// What follows a key of the header's dictionary, up to one of `ends`.
 std::string_view entry(std::string_view header, std::string_view key, std::string_view ends) {
@@ -46,94 +26,100 @@ std::string_view entry(std::string_view header, std::string_view key, std::strin
   return header.substr(first, header.find_first_of(ends, first) - first);
 }
 
-Header read_header(std::istream& file) {
-  const std::string start = read_bytes(file, kMagic.size() + 2);
-  if (start.starts_with("PK")) fail("it is an archive; write one array with numpy.save");
-  if (!start.starts_with(kMagic)) fail("it is not an .npy file; write it with numpy.save");
-  const int version = static_cast<uint8_t>(start[kMagic.size()]);
-  if (version < 1 || version > 3) fail("its format version is ", version, ", not 1 to 3");
-  const uint64_t length = to_unsigned(read_bytes(file, version == 1 ? 2 : 4), false);
-  if (length > kMaxHeaderBytes) fail("its header claims ", length, " bytes");
-  const std::string text = read_bytes(file, length);
-
+NpyHeader read_dictionary(std::string_view text) {
   const std::string_view type = entry(text, "descr", "'\"");
   constexpr std::array kReal = {"f2", "f4", "f8", "i1", "i2", "i4",
                                 "i8", "u1", "u2", "u4", "u8", "b1"};
   if (type.size() != 3 || std::ranges::find(kReal, type.substr(1)) == kReal.end()) {
-    fail("its type is '", type, "'; save real numbers, with array.astype('float32')");
+    fail(type == "|O"            ? "it holds pickled objects"
+         : type.starts_with('[') ? "it holds records"
+                                 : concat("its type is '", type, "'"),
+         "; save an array of real numbers, with array.astype('float32')");
   }
   const std::string_view sizes = entry(text, "shape", ")");
-  return {.big_endian = type[0] == '>',
-          .kind = type[1],
+  return {.kind = type[1],
           .item_bytes = type[2] - '0',
+          .big_endian = type[0] == '>',
           .fortran_order = entry(text, "fortran_order", ",}").starts_with("True"),
           .shape = sizes.empty() ? Shape{} : parse_integers(sizes)};
 }
 
-float from_half(uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<float>(bits & 1023);
-  float magnitude =
-      exponent == 0 ? std::ldexp(fraction, -24) : std::ldexp(fraction + 1024, exponent - 25);
-  if (exponent == 31) magnitude = fraction == 0 ? INFINITY : NAN;
-  return (bits >> 15) != 0 ? -magnitude : magnitude;
-}
-
-float decode(std::string_view item, const Header& header) {
-  const uint64_t bits = to_unsigned(item, header.big_endian);
-  if (header.kind == 'i') {
-    const auto unused = 64 - 8 * item.size();
-    return static_cast<float>(static_cast<int64_t>(bits << unused) >> unused);
-  }
-  if (header.kind != 'f') return static_cast<float>(bits);
-  if (item.size() == 2) return from_half(bits);
-  if (item.size() == 4) return std::bit_cast<float>(static_cast<uint32_t>(bits));
-  return static_cast<float>(std::bit_cast<double>(bits));
-}
-
-Parameter read(const std::filesystem::path& path) {
-  std::error_code error;
-  const auto file_bytes = static_cast<int64_t>(file_size(path, error));
-  if (error) fail(error.message());
-  if (file_bytes > kMaxBytes) fail("its ", file_bytes, " bytes are past the limit of 2 GiB");
-  std::ifstream file(path, std::ios::binary);
-  if (!file) fail(std::generic_category().message(errno));
-
-  const Header header = read_header(file);
-  const View view{.shape = header.shape.empty() ? Shape{1} : header.shape};
-  const int64_t count = dense_bytes(view.type, view.shape) / size_of(view.type);
-  const int64_t data_bytes = file_bytes - file.tellg();
-  if (data_bytes != count * header.item_bytes) {
-    fail("it has ", data_bytes, " bytes of data, but shape ", header.shape, " needs ",
-         count * header.item_bytes);
-  }
-  const std::string data = read_bytes(file, data_bytes);
-
-  const Shape row_major = strides_of({.type = Type::uint8, .shape = view.shape});
-  Nest<2> nest;
-  int64_t column_major = 1;
-  for (size_t axis = 0; axis < view.shape.size(); ++axis) {
-    nest.add(view.shape[axis],
-             {row_major[axis], header.fortran_order ? column_major : row_major[axis]});
-    column_major *= view.shape[axis];
-  }
-  nest.simplify();
-  std::vector<float> values(count);
-  nest.for_each([&](const auto& at) {
-    const auto item = std::string_view(data).substr(at[1] * header.item_bytes, header.item_bytes);
-    values[at[0]] = decode(item, header);
-  });
-  return {header.shape, std::move(values)};
-}
+Shape at_least_1d(const Shape& shape) { return shape.empty() ? Shape{1} : shape; }
 
 }  // namespace
 
-Parameter load_npy(const std::filesystem::path& path) {
-  try {
-    return read(path);
-  } catch (const Error& error) {
-    fail("cannot read '", path.string(), "': ", error.what());
+std::optional<NpyHeader> NpyHeader::read(std::string_view start) {
+  if (start.starts_with("PK")) fail("it is an .npz archive; write one array with numpy.save");
+  if (!kMagic.starts_with(start.substr(0, kMagic.size())) && start != "P") {
+    fail("it is not an .npy file; write it with numpy.save");
   }
+  constexpr size_t kLength = kMagic.size() + 2;
+  if (start.size() < kLength + 4) return std::nullopt;
+  const int version = static_cast<uint8_t>(start[kMagic.size()]);
+  if (version < 1 || version > 3) fail("its format version is ", version, ", not 1 to 3");
+  const size_t text = kLength + (version == 1 ? 2 : 4);
+  uint32_t length = 0;
+  for (size_t at = text; at-- > kLength;) length = length << 8 | static_cast<uint8_t>(start[at]);
+  if (length > kMaxHeaderBytes) fail("its header claims ", length, " bytes");
+  if (start.size() < text + length) return std::nullopt;
+
+  NpyHeader header = read_dictionary(start.substr(text, length));
+  header.size = static_cast<int64_t>(text + length);
+  if (header.data_bytes() > kMaxBytes) {
+    fail("its ", header.data_bytes(), " bytes of data are past the limit of 2 GiB");
+  }
+  return header;
+}
+
+std::string NpyHeader::write(Type type, const Shape& shape) {
+  if (type == Type::bfloat16) fail("numpy has no bfloat16; set out-type=float32");
+  const char order = size_of(type) == 1 ? '|' : kBigEndian ? '>' : '<';
+  std::string text =
+      concat("{'descr': '", order, kCodes[static_cast<size_t>(type)], "', 'fortran_order': False, ",
+             "'shape': ", shape.size() == 1 ? concat("(", shape[0], ",)") : concat(shape), ", }");
+  constexpr int64_t kStart = kMagic.size() + 4;
+  text.resize(round_up(kStart + std::ssize(text) + 1, 64) - kStart, ' ');
+  text.back() = '\n';
+  return concat(kMagic, '\1', '\0', static_cast<char>(text.size()),
+                static_cast<char>(text.size() >> 8), text);
+}
+
+View NpyHeader::view() const {
+  const std::string code = concat(kind == 'b' ? 'u' : kind, item_bytes);
+  const auto* found = std::ranges::find(kCodes, code);
+  if (found == kCodes.end()) {
+    fail("it holds ",
+         kind == 'f'   ? "float"
+         : kind == 'i' ? "int"
+                       : "uint",
+         8 * item_bytes, ", which no tensor of Keel's does; save array.astype('",
+         kind == 'f' ? "float32" : "int32", "')");
+  }
+  return {static_cast<Type>(found - kCodes.begin()), at_least_1d(shape)};
+}
+
+int64_t NpyHeader::data_bytes() const {
+  return dense_bytes(Type::uint8, at_least_1d(shape)) * item_bytes;
+}
+
+bool NpyHeader::is_native() const {
+  return (item_bytes == 1 || big_endian == kBigEndian) && (!fortran_order || shape.size() < 2);
+}
+
+void NpyHeader::to_native(const std::byte* data, std::byte* dense) const {
+  const Shape sizes = at_least_1d(shape);
+  const Shape row_major = strides_of({Type::uint8, sizes});
+  Nest<2> nest;
+  nest.add(item_bytes, {1, big_endian == kBigEndian ? 1 : -1});
+  nest.origin[1] = big_endian == kBigEndian ? 0 : item_bytes - 1;
+  int64_t column_major = item_bytes;
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    const int64_t stride = row_major[axis] * item_bytes;
+    nest.add(sizes[axis], {stride, fortran_order ? column_major : stride});
+    column_major *= sizes[axis];
+  }
+  nest.simplify();
+  nest.for_each([&](const auto& at) { dense[at[0]] = data[at[1]]; });
 }
 
 }  // namespace keel

@@ -99,7 +99,8 @@ std::ostream& operator<<(std::ostream& stream, const Shape& shape) {
 Type parse_type(std::string_view text) {
   const auto* found = std::ranges::find(kTypeNames, text);
   if (found == kTypeNames.end()) {
-    fail("type '", text, "' is not one of uint8, int8, uint16, int16, float16, bfloat16, float32");
+    fail("type '", text,
+         "' is not one of uint8, int8, uint16, int16, float16, bfloat16, float32 and int32");
   }
   return static_cast<Type>(found - kTypeNames.begin());
 }
@@ -118,6 +119,8 @@ int64_t dense_bytes(Type type, const Shape& shape) {
   }
   return bytes;
 }
+
+int lowest_value(const View& view) { return range_of(view.type).lowest; }
 
 int highest_value(const View& view) { return range_of(view.type, view.bits).highest; }
 

@@ -69,12 +69,6 @@ std::unique_ptr<Bands> make_gatherer(const Kernels& kernels, const Image& image,
 /// For one that is resized or converted.
 std::unique_ptr<Bands> make_sampler(const Kernels& kernels, const Image& image, int workers);
 
-inline int64_t count_channels(const Image& image) {
-  int64_t channels = 0;
-  for (const Plane& plane : image.planes) channels += plane.channels;
-  return channels;
-}
-
 /// The first byte of an item in a plane.
 inline const std::byte* item_start(const Image& image, size_t plane, const BandRequest& request) {
   const Operand& view = image.planes[plane].view;

@@ -6,37 +6,6 @@
 #include "core/nest.hpp"
 
 namespace keel::cpu {
-namespace {
-
-AxisSet axes_of(const Supplied& supplied) {
-  AxisSet axes;
-  for (size_t axis = 0; axis < kJobRank; ++axis) axes[axis] = supplied.strides[axis] != 0;
-  return axes;
-}
-
-AxisSet varying_axes(const MomentsJob& job, const Affine& affine) {
-  return axes_of(affine.gain) | axes_of(affine.bias) |
-         (affine.mean ? axes_of(*affine.mean) : ~job.reduced) |
-         (affine.std ? axes_of(*affine.std) : ~job.reduced);
-}
-
-/// A value that is not finite would stay for ever, so it starts the average again.
-double smooth(double earlier, double now, double weight) {
-  return weight > 0 && std::isfinite(earlier) ? now + (earlier - now) * weight : now;
-}
-
-}  // namespace
-
-Dims group_strides(const MomentsJob& job) {
-  Dims strides{};
-  int64_t stride = 1;
-  for (size_t axis = kJobRank; axis-- > 0;) {
-    if (job.reduced[axis]) continue;
-    strides[axis] = stride;
-    stride *= job.shape[axis];
-  }
-  return strides;
-}
 
 CoefficientMaker::CoefficientMaker(const Kernels& kernels, const MomentsJob& job,
                                    const Affine& affine, const Schedule& schedule, Record& record)
@@ -44,38 +13,26 @@ CoefficientMaker::CoefficientMaker(const Kernels& kernels, const MomentsJob& job
       job_(job),
       affine_(affine),
       record_(record),
-      axes_(varying_axes(job, affine)),
+      axes_(varying_axes(job)),
       size_(round_up(volume(schedule.block, axes_), 16)),
       strides_(schedule.local_strides(axes_)),
       local_groups_(schedule.local_strides(~job.reduced)),
-      all_groups_(group_strides(job)) {
-  if (affine.std) {
-    for (const double std : affine.std->values) inverse_stds_.push_back(1 / std);
-  }
-  if (!affine.mean) return;
-  for (const double mean : affine.mean->values) stored_means_.push_back(to_stored(mean));
-  if (!affine.std && (axes_of(*affine.mean) & job.reduced).any()) {
-    const int64_t size = std::ssize(stored_means_);
+      all_groups_(group_strides(job)),
+      stored_(job) {
+  if (has_varying_centre(job)) {
+    const int64_t size = std::ssize(stored_.means);
     centres_.resize(3 * size);
     constexpr double kOne = 1;
     kernels.fold_coefficients(
-        {{stored_means_.data(), 1}, {&kOne, 0}, {&kOne, 0}, {&kOne, 0}, 1, 0, size},
+        {{stored_.means.data(), 1}, {&kOne, 0}, {&kOne, 0}, {&kOne, 0}, 1, 0, size},
         centres_.data(), size);
   }
-}
-
-double CoefficientMaker::to_stored(double real) const {
-  return real / job_.input.quantization.scale + job_.input.quantization.zero_point;
-}
-
-double CoefficientMaker::to_real(double stored) const {
-  return (stored - job_.input.quantization.zero_point) * job_.input.quantization.scale;
 }
 
 std::optional<CoefficientArrays> CoefficientMaker::centres() const {
   if (centres_.empty()) return std::nullopt;
   const float* first = centres_.data();
-  return CoefficientArrays{first, first + stored_means_.size(), first + 2 * stored_means_.size()};
+  return CoefficientArrays{first, first + stored_.means.size(), first + 2 * stored_.means.size()};
 }
 
 template <class Body>
@@ -111,9 +68,9 @@ void CoefficientMaker::finish_groups(const Box& block, MomentArrays groups, int6
 void CoefficientMaker::centre_on_supplied(const Box& block, MomentArrays groups,
                                           double count) const {
   for_groups(block, affine_.mean->strides, [&](int64_t group, int64_t at) {
-    const double gap = groups.sum[group] / count - (centres_.empty() ? stored_means_[at] : 0);
+    const double gap = groups.sum[group] / count - (centres_.empty() ? stored_.means[at] : 0);
     groups.m2[group] += count * gap * gap;
-    groups.sum[group] = count * stored_means_[at];
+    groups.sum[group] = count * stored_.means[at];
   });
 }
 
@@ -121,12 +78,12 @@ void CoefficientMaker::record_groups(const Box& block, MomentArrays groups) cons
   const double weight = job_.smooth && record_.filled ? record_.weight : 0;
   const bool has_std = groups.m2 != nullptr && !(job_.report && job_.report->variance);
   for_groups(block, all_groups_, [&](int64_t group, int64_t at) {
-    record_.mean[at] =
-        smooth(record_.mean[at], to_real(groups.sum[group]), affine_.mean ? 0 : weight);
+    record_.mean[at] = smooth(record_.mean[at], to_real(groups.sum[group], job_.input.quantization),
+                              affine_.mean ? 0 : weight);
     if (has_std)
       record_.spread[at] = smooth(record_.spread[at], inverse_or_zero(groups.m2[group]), weight);
     if (weight == 0) return;
-    groups.sum[group] = to_stored(record_.mean[at]);
+    groups.sum[group] = to_stored(record_.mean[at], job_.input.quantization);
     if (has_std) groups.m2[group] = inverse_or_zero(record_.spread[at]);
   });
 }
@@ -138,15 +95,11 @@ CoefficientArrays CoefficientMaker::fill(const Box& block, MomentArrays finished
   const Supplied& gain = affine_.gain;
   const Supplied& bias = affine_.bias;
   const double* means =
-      mean ? stored_means_.data() + dot(block.first, mean->strides) : finished.sum;
+      mean ? stored_.means.data() + dot(block.first, mean->strides) : finished.sum;
   const double* inverse_stds =
-      std ? inverse_stds_.data() + dot(block.first, std->strides) : finished.m2;
+      std ? stored_.inverse_stds.data() + dot(block.first, std->strides) : finished.m2;
   const double* gains = gain.values.data() + dot(block.first, gain.strides);
   const double* biases = bias.values.data() + dot(block.first, bias.strides);
-  // An activation needs real values, so the output's scale follows it.
-  const double to_output =
-      affine_.activation == Activation::none ? 1 / job_.output.quantization.scale : 1;
-  const double from_input = job_.input.quantization.scale * to_output;
 
   Nest<5> loops(only(block.size, axes_),
                 {&strides_, mean ? &mean->strides : &local_groups_,
@@ -159,8 +112,8 @@ CoefficientArrays CoefficientMaker::fill(const Box& block, MomentArrays finished
                                 {inverse_stds + at[2], row.stride[2]},
                                 {gains + at[3], row.stride[3]},
                                 {biases + at[4], row.stride[4]},
-                                from_input,
-                                to_output,
+                                stored_.gain_factor,
+                                stored_.bias_factor,
                                 row.size},
                                memory + at[0], size_);
   });

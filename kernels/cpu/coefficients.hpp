@@ -5,9 +5,6 @@
 
 namespace keel::cpu {
 
-/// Row-major strides over the groups of a whole job.
-Dims group_strides(const MomentsJob& job);
-
 /// Turns a block's moments and the job's parameters into the coefficients of its affine step.
 class CoefficientMaker {
  public:
@@ -27,8 +24,6 @@ class CoefficientMaker {
   CoefficientArrays fill(const Box& block, MomentArrays finished, float* memory) const;
 
  private:
-  [[nodiscard]] double to_stored(double real) const;
-  [[nodiscard]] double to_real(double stored) const;
   /// Calls body(index in the block, offset by `strides` in the job) for each group of a block.
   template <class Body>
   void for_groups(const Box& block, const Dims& strides, const Body& body) const;
@@ -44,8 +39,7 @@ class CoefficientMaker {
   Dims strides_;
   Dims local_groups_;
   Dims all_groups_;
-  std::vector<double> stored_means_;
-  std::vector<double> inverse_stds_;
+  StoredParameters stored_;
   std::vector<float> centres_;
 };
 

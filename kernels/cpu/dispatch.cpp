@@ -2,7 +2,7 @@
 
 #include <sys/auxv.h>
 
-#include "keel/message.hpp"
+#include "core/job.hpp"
 
 namespace keel::cpu {
 
@@ -52,12 +52,10 @@ const std::vector<Kernels>& present() {
 
 const Kernels& kernels_for(Backend backend) {
   if (backend == Backend::automatic) return present().back();
-  std::string names;
   for (const Kernels& kernels : present()) {
     if (kernels.backend == backend) return kernels;
-    names += concat(names.empty() ? "" : ", ", name(kernels.backend));
   }
-  fail("backend ", name(backend), " is not available here; these are: ", names);
+  refuse_backend(backend, "this processor or this build lacks it");
 }
 
 }  // namespace keel::cpu

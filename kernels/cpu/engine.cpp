@@ -1,6 +1,5 @@
 #include "cpu/dispatch.hpp"
 #include "cpu/plan.hpp"
-#include "keel/message.hpp"
 
 namespace keel {
 namespace {
@@ -19,30 +18,20 @@ class CpuEngine final : public Engine {
         std::visit([&](auto& kind) { return cpu::make_plan(std::move(kind), resources_); }, job);
   }
 
-  void run(const Planes& input, void* output) override {
-    planned().run(input, static_cast<std::byte*>(output));
-  }
+  void run(const Buffers& buffers) override { planned(plan_).run(buffers); }
 
   void remember(double weight) override { resources_.record.weight = weight; }
 
-  [[nodiscard]] Statistics statistics() const override { return planned().statistics(); }
+  [[nodiscard]] Statistics statistics() const override { return planned(plan_).statistics(); }
 
  private:
-  [[nodiscard]] cpu::Plan& planned() const {
-    if (!plan_) fail("the operation has no plan; a reshape must succeed first");
-    return *plan_;
-  }
-
   cpu::Resources resources_;
   std::unique_ptr<cpu::Plan> plan_;
 };
 
 }  // namespace
 
-std::unique_ptr<Engine> make_engine(const Execution& execution) {
-  if (execution.threads < 0) {
-    fail("n-threads is ", execution.threads, "; it must be at least 1, or 0 for the core count");
-  }
+std::unique_ptr<Engine> cpu::make_engine(const Execution& execution) {
   return std::make_unique<CpuEngine>(execution);
 }
 

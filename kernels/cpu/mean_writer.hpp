@@ -15,7 +15,7 @@ class MeanWriter {
         store_(kernels, Type::float32, output.type, finish_for(output)) {}
 
   [[nodiscard]] double real_mean(double sum, double count) const {
-    return (sum / count - input_.zero_point) * input_.scale;
+    return to_real(sum / count, input_);
   }
 
   void rescale(const double* sums, int64_t size, double count, float* means) const {

@@ -59,7 +59,9 @@ class MeterPlan final : public Plan {
     if (job_.report) report_.resize(means_.size());
   }
 
-  void run(const Planes& input, std::byte* output) override {
+  void run(const Buffers& buffers) override {
+    const Planes& input = buffers.input;
+    std::byte* output = buffers.output;
     workers_.run(job_.batch * job_.shape[kH] * bands_, parallel_,
                  [&](int64_t task, int worker) { sum_band(input, task, worker); });
     const Grid zones({.size = job_.shape}, {1, 1, 1, job_.shape[kC], 1, 1, 1});
@@ -150,11 +152,9 @@ class MeterPlan final : public Plan {
       }
     }
     if (to_rgb_) {
-      const std::array yuv{totals_[0] / count, totals_[1] / count, totals_[2] / count, 1.0};
+      const std::array yuv{totals_[0] / count, totals_[1] / count, totals_[2] / count};
       for (size_t channel = 0; channel < 3; ++channel) {
-        const double value =
-            std::inner_product(yuv.begin(), yuv.end(), to_rgb_->rows[channel].begin(), 0.0);
-        totals_[channel] = std::clamp(value, 0.0, to_rgb_->highest);
+        totals_[channel] = mix_colour(to_rgb_->rows[channel].data(), yuv.data(), to_rgb_->highest);
       }
       count = 1;
     }

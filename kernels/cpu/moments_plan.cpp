@@ -17,8 +17,8 @@ class MomentsPlan final : public Plan {
         kernels_(resources.kernels),
         workers_(resources.workers),
         record_(resources.record),
-        has_mean_(!job_.affine || !job_.affine->mean),
-        has_spread_(job_.affine && !job_.affine->std),
+        has_mean_(computes_mean(job_)),
+        has_spread_(computes_spread(job_)),
         reader_(kernels_, job_, workers_.count()),
         schedule_(make_schedule(job_, reader_.strides(), has_moments())),
         blocks_({.size = job_.shape}, schedule_.block),
@@ -43,10 +43,12 @@ class MomentsPlan final : public Plan {
       fixed_ = maker_->fill(blocks_[0], {}, floats_[0]);
       reader_writes_ = reader_.writes(maker_->strides());
     }
-    plan_record();
+    record_.follow(job_);
   }
 
-  void run(const Planes& input, std::byte* output) override {
+  void run(const Buffers& buffers) override {
+    const Planes& input = buffers.input;
+    std::byte* output = buffers.output;
     workers_.run(
         blocks_.size(), schedule_.parallel && !shares_blocks_, [&](int64_t index, int worker) {
           const Box block = blocks_[index];
@@ -60,14 +62,7 @@ class MomentsPlan final : public Plan {
     record_.filled = true;
   }
 
-  [[nodiscard]] Statistics statistics() const override {
-    if (!job_.report) return {};
-    const bool own_mean = !has_moments() || (maker_ && maker_->centres());
-    Statistics statistics{
-        job_.report->shape, own_mean ? job_.affine->mean->values : record_.mean, {}, {}};
-    (job_.report->variance ? statistics.variance : statistics.std) = record_.spread;
-    return statistics;
-  }
+  [[nodiscard]] Statistics statistics() const override { return record_.report(job_); }
 
  private:
   [[nodiscard]] bool has_moments() const { return has_mean_ || has_spread_; }
@@ -83,18 +78,6 @@ class MomentsPlan final : public Plan {
     finish.scale = static_cast<float>(1 / job_.output.quantization.scale);
     finish.stream = volume(job_.shape) * size_of(job_.output.type) >= kStreamBytes;
     affine_pass_.emplace(kernels_, reader_.type(), job_.output.type, finish);
-  }
-
-  void plan_record() {
-    const Record::Subject subject{
-        job_.shape, job_.reduced, job_.input.type, job_.input.quantization, has_mean_, has_spread_};
-    const bool wanted = has_moments() && (job_.report || job_.smooth);
-    if (wanted && subject == record_.subject) return;
-    record_ = {};
-    if (!wanted) return;
-    record_.mean.resize(volume(job_.shape, ~job_.reduced));
-    record_.spread.resize(has_spread_ ? record_.mean.size() : 0);
-    record_.subject = subject;
   }
 
   /// Leaves the block's moments in the worker's slot, and returns the values in each group.

@@ -20,11 +20,7 @@ Reader::Reader(const Kernels& kernels, const MomentsJob& job, int workers) : job
 void Reader::plan_padding() {
   const Image& image = *job_.image;
   const int64_t width = job_.shape[image.w];
-  const auto fills = [&](const Placement& placement) {
-    return placement.target == Rect{0, 0, width, job_.shape[image.h]};
-  };
-  const int64_t items = image.placement_axis ? job_.shape[*image.placement_axis] : 1;
-  if (items == std::ssize(image.placements) && std::ranges::all_of(image.placements, fills)) return;
+  if (!has_padding(job_)) return;
   for (const float value : image.pad) pad_rows_.insert(pad_rows_.end(), width, value);
   pad_strides_[image.w] = sizeof(float);
   pad_strides_[image.c] = width * int64_t{sizeof(float)};

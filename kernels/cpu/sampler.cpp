@@ -69,14 +69,9 @@ class Sampler final : public Bands {
                        image_.swap_bytes};
     if (!is_interleaved(format)) format.channels = 1;
     Part part{plane, first_channel, channels / format.channels, {}};
-    const bool chroma = image_.yuv && plane > 0;
-    const Yuv yuv = chroma ? *image_.yuv : Yuv{.subsample_x = 1, .subsample_y = 1};
-    for (const auto& [source, target] : image_.placements) {
-      part.resizers.emplace_back(kernels_, format,
-                                 Stretch{source.x, source.width, target.width, image_.filter,
-                                         chroma, yuv.subsample_x, yuv.cosited_x},
-                                 Stretch{source.y, source.height, target.height, image_.filter,
-                                         chroma, yuv.subsample_y, yuv.cosited_y});
+    for (const Placement& placement : image_.placements) {
+      const auto [across, down] = stretches_of(image_, plane, placement);
+      part.resizers.emplace_back(kernels_, format, across, down);
     }
     return part;
   }

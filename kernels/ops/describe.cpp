@@ -6,17 +6,36 @@
 #include "keel/message.hpp"
 
 namespace keel {
-namespace {
 
-/// The shape of a parameter with one size for each axis of the view, if it has no more than that.
-std::optional<Shape> align(const Parameter& parameter, const View& view) {
+Shape lay_against(const Parameter& parameter, const View& view) {
   Shape shape = parameter.shape;
-  if (shape.size() == 1) shape.resize(view.shape.size() - channel_axis(view), 1);
+  if (shape.size() <= 1) shape.resize(view.shape.size() - channel_axis(view), 1);
   if (parameter.shape.size() == 2 && view.layout.ends_with("hwc")) shape.push_back(1);
-  return fit_rank(shape, view.shape.size());
+  return shape;
 }
 
-}  // namespace
+std::optional<std::vector<int32_t>> whole_numbers(const Parameter& parameter) {
+  if (parameter.integers.size() == parameter.values.size()) return parameter.integers;
+  const auto is_whole = [](double value) {
+    return value >= INT32_MIN && value <= INT32_MAX && value == std::floor(value);
+  };
+  if (!std::ranges::all_of(parameter.values, is_whole)) return std::nullopt;
+  return std::vector<int32_t>(parameter.values.begin(), parameter.values.end());
+}
+
+void refuse_int32(const View& input, const View& output) {
+  if (input.type != Type::int32 && output.type != Type::int32) return;
+  fail(input.type == Type::int32 ? "the input" : "the output",
+       " is int32, which only keelarith takes; use a type of 8 or 16 bits, or float32");
+}
+
+Dims to_nhwc(const View& view, const Dims& dims, int64_t absent) {
+  Dims ordered = to_dims({}, absent);
+  for (size_t axis = 0; axis < 4; ++axis) {
+    if (const auto own = find_axis(view, "nhwc"[axis])) ordered[axis] = dims[*own];
+  }
+  return ordered;
+}
 
 Operand to_operand(const View& view) {
   return {view.type, to_dims(strides_of(view), 0), view.offset, view.quantization, view.bits};
@@ -51,11 +70,15 @@ size_t channel_axis(const View& view) {
   return find_axis(view, 'c').value_or(view.shape.size() - 1);
 }
 
-void check_values(const Parameter& parameter, std::string_view name) {
+void check_count(const Parameter& parameter, std::string_view name) {
   const int64_t count = parameter.shape.empty() ? 1 : dense_bytes(Type::uint8, parameter.shape);
   if (count != std::ssize(parameter.values)) {
     fail(name, " has ", parameter.values.size(), " values for shape ", parameter.shape);
   }
+}
+
+void check_values(const Parameter& parameter, std::string_view name) {
+  check_count(parameter, name);
   for (const float value : parameter.values) {
     if (!std::isfinite(value)) fail(name, " holds ", value, "; its values must be finite float32");
   }
@@ -63,7 +86,8 @@ void check_values(const Parameter& parameter, std::string_view name) {
 
 Supplied broadcast(const Parameter& parameter, const View& against, std::string_view name) {
   check_values(parameter, name);
-  const std::optional<Shape> shape = align(parameter, against);
+  const std::optional<Shape> shape =
+      fit_rank(lay_against(parameter, against), against.shape.size());
   const auto fits = [](int64_t size, int64_t target) { return size == 1 || size == target; };
   if (!shape || !std::ranges::equal(*shape, against.shape, fits)) {
     if (parameter.shape.size() == 1) {

@@ -15,7 +15,22 @@ Operand match_output(const View& result, const View& output);
 /// The axis that a list runs along.
 size_t channel_axis(const View& view);
 
-/// Throws unless the parameter has as many values as its shape says, all finite.
+/// Throws if either is int32, which only arithmetic takes.
+void refuse_int32(const View& input, const View& output);
+
+/// Numbers for the view's axes, moved to the order n, h, w, c.
+Dims to_nhwc(const View& view, const Dims& dims, int64_t absent);
+
+/// The parameter's shape, such that it broadcasts against the view as in numpy.
+Shape lay_against(const Parameter& parameter, const View& view);
+
+/// The exact values, if all are whole and fit.
+std::optional<std::vector<int32_t>> whole_numbers(const Parameter& parameter);
+
+/// Throws unless the parameter has as many values as its shape says.
+void check_count(const Parameter& parameter, std::string_view name);
+
+/// Throws unless it has, and all are finite.
 void check_values(const Parameter& parameter, std::string_view name);
 
 Supplied broadcast(const Parameter& parameter, const View& against, std::string_view name);

@@ -54,6 +54,7 @@ Affine describe_affine(const GroupNorm::Options& options, const View& view, int6
 void GroupNorm::reshape(const Options& options, const Source& input, const View& output) {
   engine().clear();
   const View whole = input.whole();
+  refuse_int32(whole, output);
   if (!find_axis(whole, 'c')) {
     fail("group norm needs a layout with a c axis, but the input ", whole.shape, " has ",
          whole.layout.empty() ? "none; set in-layout, such as nchw or nhwc" : whole.layout);

@@ -56,23 +56,16 @@ Reduction reduce(const Mean::Options& options, const Source& input) {
 
 MeterJob describe_meter(const Reduction& reduction, const Source& input, const Operand& output) {
   const View& whole = reduction.whole;
-  const auto to_nhwc = [&](const Dims& dims, int64_t absent) {
-    Dims ordered = to_dims({}, absent);
-    for (size_t axis = 0; axis < 4; ++axis) {
-      if (const auto own = find_axis(whole, "nhwc"[axis])) ordered[axis] = dims[*own];
-    }
-    return ordered;
-  };
   const View counted{.type = Type::uint8, .shape = reduction.result.shape};
   MeterJob job{.image = {.planes = to_image(input, whole).planes, .yuv = input.yuv},
                .area = reduction.area.value_or(frame_of(whole, "zones")),
-               .batch = to_nhwc(to_dims(whole.shape, 1), 1)[0],
-               .shape = to_nhwc(to_dims(counted.shape, 1), 1),
+               .batch = to_nhwc(whole, to_dims(whole.shape, 1), 1)[0],
+               .shape = to_nhwc(whole, to_dims(counted.shape, 1), 1),
                .output = output,
-               .report_strides = to_nhwc(to_operand(counted).strides, 0)};
+               .report_strides = to_nhwc(whole, to_operand(counted).strides, 0)};
   job.image.swap_bytes = input.swap_bytes;
-  job.output.strides = to_nhwc(output.strides, 0);
-  for (Plane& plane : job.image.planes) plane.view.strides = to_nhwc(plane.view.strides, 0);
+  job.output.strides = to_nhwc(whole, output.strides, 0);
+  for (Plane& plane : job.image.planes) plane.view.strides = to_nhwc(whole, plane.view.strides, 0);
   return job;
 }
 
@@ -85,6 +78,7 @@ Shape Mean::result_shape(const Options& options, const Source& input) {
 void Mean::reshape(const Options& options, const Source& input, const View& output) {
   engine().clear();
   const Reduction reduction = reduce(options, input);
+  refuse_int32(reduction.whole, output);
   const Operand result = match_output(reduction.result, output);
   std::optional<Report> report;
   if (options.keep_statistics) report = {reduction.result.shape};

@@ -155,6 +155,7 @@ void Normalize::reshape(const Options& options, const Source& input, const View&
   engine().clear();
   check(output, "the output");
   const View whole = input.whole();
+  refuse_int32(whole, output);
   const Geometry& geometry = options.geometry;
   const Colour colour = plan_colour(options, whole, output);
   const View sampled = sampled_shape(options, colour, whole, output);

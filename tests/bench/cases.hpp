@@ -9,7 +9,7 @@
 
 namespace keel::bench {
 
-enum class Kind { normalize, group_norm, mean };
+enum class Kind { normalize, group_norm, mean, arith, depthwise };
 
 inline constexpr std::array kImagenetMean = {0.485F, 0.456F, 0.406F};
 inline constexpr std::array kImagenetStd = {0.229F, 0.224F, 0.225F};
@@ -32,6 +32,10 @@ struct Case {
   Filter filter = Filter::bilinear;
   int groups = 32;
   Activation activation = Activation::none;
+  Arith::Op op = Arith::Op::sub;
+  /// Of the input's layout, and dense.
+  View operand{};
+  int stride = 1;
 
   [[nodiscard]] int width() const { return static_cast<int>(size_on(input, 'w')); }
   [[nodiscard]] int height() const { return static_cast<int>(size_on(input, 'h')); }
@@ -40,17 +44,13 @@ struct Case {
   }
   [[nodiscard]] Source source() const;
   [[nodiscard]] int64_t input_bytes() const;
+  [[nodiscard]] int64_t operand_bytes() const {
+    return kind == Kind::arith ? dense_bytes(operand.type, operand.shape) : 0;
+  }
   [[nodiscard]] int64_t output_bytes() const { return dense_bytes(output.type, output.shape); }
   /// The element and its properties, as on a launch line.
   [[nodiscard]] std::string element() const;
 };
-
-/// The rows with peers.
-std::vector<Case> peer_cases();
-/// Further formats, filters, types and sizes, against the floor.
-std::vector<Case> wide_cases();
-/// Shapes that nobody tuned to.
-std::vector<Case> sweep_cases(unsigned seed);
 
 /// Bytes on a page boundary.
 class Memory {
@@ -68,8 +68,13 @@ class Memory {
 
 /// A smooth picture, or noise.
 Memory make_input(const Case& work);
+Memory make_noise(Type type, int64_t bytes, unsigned seed);
 Parameter gamma_of(const Case& work);
 Parameter beta_of(const Case& work);
+
+/// The weights of each channel of a depthwise filter, and their scale.
+inline constexpr std::array<int8_t, 9> kWeights = {-13, 27, 5, 41, 127, -38, 9, -96, 17};
+inline constexpr float kWeightScale = 0.0047F;
 
 /// The mean absolute difference of two outputs, as floats if they are float32 and else as bytes.
 double mean_distance(const Case& work, const void* a, const void* b);
@@ -80,6 +85,7 @@ struct Stage {
   Memory input;
   Memory output;
   Execution execution;
+  Memory operand = make_noise(work.operand.type, work.operand_bytes(), 2);
 };
 
 using Runner = std::function<void()>;

@@ -10,8 +10,10 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-template <bool kStream>
-HWY_ATTR void touch(const uint8_t* in, int64_t in_bytes, uint8_t* out, int64_t out_bytes) {
+/// An operand as large as the input is read beside it.
+template <bool kStream, bool kOperand>
+HWY_ATTR void touch(const uint8_t* in, int64_t in_bytes, int64_t to_operand, uint8_t* out,
+                    int64_t out_bytes) {
   const hn::ScalableTag<uint8_t> d;
   const auto step = static_cast<int64_t>(hn::Lanes(d));
   // Reads and writes take turns, a few lines at a time.
@@ -26,6 +28,8 @@ HWY_ATTR void touch(const uint8_t* in, int64_t in_bytes, uint8_t* out, int64_t o
     for (const uint8_t* end = turn < turns ? in + reads : in_end; in < end; in += 2 * step) {
       even = hn::Or(even, hn::Load(d, in));
       odd = hn::Or(odd, hn::Load(d, in + step));
+      if (kOperand) even = hn::Or(even, hn::Load(d, in + to_operand));
+      if (kOperand) odd = hn::Or(odd, hn::Load(d, in + to_operand + step));
     }
     for (const uint8_t* end = turn < turns ? out + writes : out_end; out < end; out += step) {
       if (kStream) {
@@ -43,10 +47,14 @@ HWY_ATTR void touch(const uint8_t* in, int64_t in_bytes, uint8_t* out, int64_t o
 void add_floor(const Stage& stage, Contenders& contenders) {
   const int64_t in_bytes = stage.work.input_bytes();
   const int64_t out_bytes = stage.work.output_bytes();
-  for (const auto way : {touch<false>, touch<true>}) {
-    contenders.push_back({"floor",
-                          [=] { way(stage.input.as(), in_bytes, stage.output.as(), out_bytes); },
-                          [] { return nullptr; }});
+  const int64_t to_operand = stage.operand.as() - stage.input.as();
+  for (const auto way : stage.work.operand_bytes() == in_bytes
+                            ? std::array{touch<false, true>, touch<true, true>}
+                            : std::array{touch<false, false>, touch<true, false>}) {
+    contenders.push_back(
+        {"floor",
+         [=] { way(stage.input.as(), in_bytes, to_operand, stage.output.as(), out_bytes); },
+         [] { return nullptr; }});
   }
 }
 

@@ -12,6 +12,7 @@
 
 #include "contenders.hpp"
 #include "keel/message.hpp"
+#include "rows.hpp"
 
 namespace keel::bench {
 namespace {
@@ -142,7 +143,7 @@ void run(const std::map<std::string, std::string>& arguments) {
             << execution.threads << "\n\n| Work | Keel | Element | Floor | Keel / floor |"
             << (with_peers ? " Peers | Fastest peer / Keel |" : "") << "\n|---|--:|--:|--:|--:|"
             << (with_peers ? "---|--:|" : "") << "\n";
-  std::map<bool, std::vector<double>> logs_by_resizing;
+  std::map<std::string, std::vector<double>> logs_by_family;
   std::multimap<double, std::string, std::greater<>> over_floor;
   for (const Case& work : cases) {
     const Times times = measure(work, execution);
@@ -151,16 +152,23 @@ void run(const std::map<std::string, std::string>& arguments) {
     std::cout << "| " << work.name << " | " << number(times.at("Keel")) << " | "
               << number(times.at("element")) << " | " << number(times.at("floor")) << " | "
               << number(ratio) << " |";
-    if (with_peers)
-      logs_by_resizing[work.resizes()].push_back(std::log(print_peers(work, times).value_or(NAN)));
+    if (with_peers) {
+      const double log = std::log(print_peers(work, times).value_or(NAN));
+      for (const char* family :
+           {"all rows", work.resizes()             ? "resizing"
+                        : work.kind >= Kind::arith ? "arithmetic and depthwise"
+                                                   : "normalize, group norm and mean"}) {
+        logs_by_family[family].push_back(log);
+      }
+    }
     std::cout << '\n' << std::flush;
   }
   std::cout << '\n';
-  for (const auto& [resizes, logs] : logs_by_resizing) {
+  for (const auto& [family, logs] : logs_by_family) {
     const double mean =
         std::exp(std::reduce(logs.begin(), logs.end()) / static_cast<double>(logs.size()));
-    std::cout << "Geometric mean " << (resizes ? "with" : "without")
-              << " resizing: " << (std::isnan(mean) ? "a peer is missing" : number(mean)) << '\n';
+    std::cout << "Geometric mean of " << family << ": "
+              << (std::isnan(mean) ? "a peer is missing" : number(mean)) << '\n';
   }
   for (int shown = 0; const auto& [ratio, title] : over_floor) {
     if (sweep && shown++ < 5)

@@ -1,4 +1,4 @@
-bench_cases = static_library('bench-cases', 'cases.cpp', dependencies: keel, override_options: test_options)
+bench_cases = static_library('bench-cases', 'cases.cpp', 'rows.cpp', dependencies: keel, override_options: test_options)
 
 # The plain loops get all that a compiler does by default, fused multiply-adds too, but for vectors.
 executable(

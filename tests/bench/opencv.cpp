@@ -43,6 +43,28 @@ void add_opencv(const Stage& stage, Contenders& contenders) {
                               stage.output.as()[c] = cv::saturate_cast<uint8_t>(mean[c]);
                           }});
   }
+  const int channels = static_cast<int>(size_on(work.input, 'c'));
+  const auto matrix = [&](const Memory& memory) {
+    return cv::Mat(size, CV_8UC(channels), memory.as());
+  };
+  if (work.kind == Kind::arith && work.operand.shape == work.input.shape) {
+    const double out = work.output.quantization.scale;
+    const double first = work.input.quantization.scale / out;
+    const double second = -work.operand.quantization.scale / out;
+    const double bias = work.output.quantization.zero_point -
+                        first * work.input.quantization.zero_point -
+                        second * work.operand.quantization.zero_point;
+    contenders.push_back({"OpenCV", [=, x = matrix(stage.input), y = matrix(stage.operand),
+                                     sum = matrix(stage.output)] {
+                            cv::addWeighted(x, first, y, second, bias, sum);
+                          }});
+  }
+  if (work.kind == Kind::depthwise) {
+    const cv::Mat kernel = cv::Mat_<float>(cv::Mat(kWeights).reshape(1, 3)) * kWeightScale;
+    contenders.push_back({"OpenCV", [=, x = matrix(stage.input), y = matrix(stage.output)] {
+                            cv::filter2D(x, y, CV_8U, kernel, {-1, -1}, 0, cv::BORDER_CONSTANT);
+                          }});
+  }
   if (work.kind != Kind::normalize) return;
 
   cv::Mat frame(size, CV_8UC3, stage.input.as());

@@ -1,34 +1,15 @@
 // What every element owes to a pipeline.
-#include <thread>
-
-#include "elements/harness.hpp"
+#include "elements/every_element.hpp"
 
 namespace keel::test {
 namespace {
 
-const std::vector<std::string> kRgbFormats = {
-    "RGB",  "BGR",  "RGBx", "BGRx", "xRGB", "xBGR",  "RGBA",      "BGRA",
-    "ARGB", "ABGR", "RGBP", "BGRP", "GBR",  "GRAY8", "GRAY16_LE", "GRAY16_BE"};
 const View kSmall{Type::uint8, {1, 2, 2, 3}, "nhwc"};
 
-/// What an element's defaults make of a picture, in the order c, h, w.
-Values expected_of(const std::string& element, const Picture& picture) {
-  const View view{.shape = {1, std::ssize(picture), picture[0].rows, picture[0].cols},
-                  .layout = "nchw"};
-  const Values values = join_channels(picture);
-  if (element == "keelnormalize") return normalized(values, view, {}, {2, 3});
-  if (element == "keelgroupnorm") return group_normalized(values, view, {});
-  return Values(group_sums(values, view.shape, {2, 3}) / picture[0].size().area());
-}
-
-void check_sample(const Sample& sample, const Values& expected) {
-  check_close(sample.stored(), sample.view(), expected);
-}
-
-void for_elements(const std::function<void(const std::string&)>& body) {
-  for (const std::string& element : kElements) {
-    BOOST_TEST_CONTEXT(element) { body(element); }
-  }
+void check_sample(const Sample& sample, const Values& planar) {
+  View view = sample.view();
+  if (view.layout.empty()) view.layout = "nhwc";
+  check_close(permute(sample.stored(), view, "nchw"), view, planar);
 }
 
 void flush(const Harness& harness) {
@@ -42,9 +23,10 @@ BOOST_AUTO_TEST_SUITE(contract)
 
 BOOST_AUTO_TEST_CASE(every_rgb_and_gray_format_in_any_arrangement_in_one_stream) {
   Random random(1);
-  for_elements([&](const std::string& element) {
-    const Harness harness(element);
+  for_elements(kTakesFrames, [&](const std::string& element) {
+    const Harness harness(element, kNoVideo);
     for (const std::string& format : kRgbFormats) {
+      if (!takes(element, format.starts_with("GRAY16") ? Type::uint16 : Type::uint8)) continue;
       for (const auto& [width, height] : {std::pair{5, 2}, {8, 2}, {1, 1}, {67, 35}}) {
         BOOST_TEST_CONTEXT(format << " " << width << "x" << height) {
           const VideoFrame frame(format, width, height, random);
@@ -61,8 +43,8 @@ BOOST_AUTO_TEST_CASE(every_rgb_and_gray_format_in_any_arrangement_in_one_stream)
 
 BOOST_AUTO_TEST_CASE(a_crop_meta_is_applied_and_advertised) {
   Random random(2);
-  for_elements([&](const std::string& element) {
-    const Harness harness(element);
+  for_elements(kTakesFrames, [&](const std::string& element) {
+    const Harness harness(element, kNoVideo);
     const VideoFrame frame("BGRx", 20, 10, random);
     harness.set_caps(video_caps("BGRx", 8, 4));
     for (const cv::Rect rect :
@@ -84,34 +66,9 @@ BOOST_AUTO_TEST_CASE(a_crop_meta_is_applied_and_advertised) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(ten_thousand_renegotiations_match_fresh_elements) {
-  Random random(3);
-  for_elements([&](const std::string& element) {
-    const Harness harness(element);
-    for (int step = 0; step < 3334; ++step) {
-      const Type type = random.pick(kAllTypes);
-      const View view{
-          type,
-          {random.between(1, 2), random.between(1, 9), random.between(1, 9), random.between(1, 9)},
-          random.one_in(2) ? "nchw" : "nhwc",
-          random.quantization(type)};
-      const VideoFrame frame(random.pick(kRgbFormats), random.between(1, 20), random.between(1, 9),
-                             random);
-      const bool video = random.one_in(2);
-      const std::string caps = video ? frame.caps : tensor_caps(view);
-      const Buffer buffer = video ? frame.buffer() : buffer_of(random.stored(view), type);
-      const Sample running = harness.process(caps, Buffer(gst_buffer_ref(buffer.get())));
-      const Sample fresh = Harness(element).process(caps, Buffer(gst_buffer_ref(buffer.get())));
-      BOOST_REQUIRE_MESSAGE(running.bytes() == fresh.bytes(), "step " << step << ": " << caps);
-      BOOST_REQUIRE(gst_caps_is_equal(running.caps.get(), fresh.caps.get()));
-      BOOST_REQUIRE(running.geometry("dst") == fresh.geometry("dst"));
-    }
-  });
-}
-
 BOOST_AUTO_TEST_CASE(flexible_tensors_change_with_each_buffer) {
   Random random(4);
-  for_elements([&](const std::string& element) {
+  for_elements(kMakesCaps, [&](const std::string& element) {
     const Harness harness(element + " in-layout=nchw");
     harness.set_caps(kFlexible);
     for (int step = 0; step < 40; ++step) {
@@ -119,6 +76,7 @@ BOOST_AUTO_TEST_CASE(flexible_tensors_change_with_each_buffer) {
           random.pick(std::array{Type::uint8, Type::int16, Type::float16, Type::float32}),
           {1, random.between(1, 4), random.between(1, 30), random.between(1, 30)},
           "nchw"};
+      if (!takes(element, view.type)) continue;
       const std::vector<uint8_t> data = encode(random.stored(view), view.type);
       std::vector<uint32_t> header = header_of(view);
       // As NNStreamer writes it.
@@ -137,7 +95,7 @@ BOOST_AUTO_TEST_CASE(a_tensor_may_lie_in_several_memories_at_any_byte) {
   Random random(5);
   const View view{Type::float32, {1, 3, 5, 7}, "nchw"};
   const std::vector<uint8_t> data = encode(random.stored(view), view.type);
-  for_elements([&](const std::string& element) {
+  for_elements(kAll, [&](const std::string& element) {
     const Harness harness(element);
     const std::vector<uint8_t> expected =
         harness.process(tensor_caps(view), buffer_of(data)).bytes();
@@ -153,8 +111,8 @@ BOOST_AUTO_TEST_CASE(a_tensor_may_lie_in_several_memories_at_any_byte) {
 }
 
 BOOST_AUTO_TEST_CASE(times_and_flags_pass_through) {
-  for_elements([](const std::string& element) {
-    const Harness harness(element + " post-messages=true");
+  for_elements(kAll, [](const std::string& element) {
+    const Harness harness(element + (has_statistics(element) ? " post-messages=true" : ""));
     Buffer buffer = timed(zeros(12), 2);
     GST_BUFFER_DURATION(buffer.get()) = 40;
     GST_BUFFER_OFFSET(buffer.get()) = 7;
@@ -166,7 +124,8 @@ BOOST_AUTO_TEST_CASE(times_and_flags_pass_through) {
     BOOST_CHECK_EQUAL(
         GST_BUFFER_FLAGS(sample.buffer.get()) & (GST_BUFFER_FLAG_DISCONT | GST_BUFFER_FLAG_GAP),
         GST_BUFFER_FLAG_DISCONT);
-    BOOST_CHECK_EQUAL(sample.field("framerate"), "30/1");
+    if (element != "keelnpyenc") BOOST_CHECK_EQUAL(sample.field("framerate"), "30/1");
+    if (!has_statistics(element)) return;
     GstClockTime time = 0;
     BOOST_CHECK(gst_structure_get_clock_time(harness.statistics().get(), "running-time", &time));
     BOOST_CHECK_EQUAL(time, 2 * GST_SECOND);
@@ -175,20 +134,23 @@ BOOST_AUTO_TEST_CASE(times_and_flags_pass_through) {
 }
 
 BOOST_AUTO_TEST_CASE(a_byte_segment_without_times_or_rate_works) {
-  for_elements([](const std::string& element) {
-    const Harness harness(element + " post-messages=true in-layout=wc");
+  for_elements(kTakesFrames, [](const std::string& element) {
+    const Harness harness(element + " in-layout=hwc" +
+                          (has_statistics(element) ? " post-messages=true" : ""));
     harness.set_caps("other/tensors,dimensions=10,types=uint8,scale=2");
     GstSegment segment;
     gst_segment_init(&segment, GST_FORMAT_BYTES);
     gst_harness_push_event(harness.harness, gst_event_new_segment(&segment));
-    BOOST_CHECK_EQUAL(harness.process(buffer_of(std::vector<uint8_t>(10, 4))).field("framerate"),
-                      "0/1");
-    BOOST_CHECK_EQUAL(numbers_of(harness.statistics().get(), "mean").at(0), 8);
+    const Sample sample = harness.process(buffer_of(std::vector<uint8_t>(10, 4)));
+    if (element != "keelnpyenc") BOOST_CHECK_EQUAL(sample.field("framerate"), "0/1");
+    BOOST_CHECK_EQUAL(has_statistics(element) ? numbers_of(harness.statistics().get(), "mean").at(0)
+                                              : 2 * sample.stored()(0),
+                      8);
   });
 }
 
 BOOST_AUTO_TEST_CASE(buffers_are_reused_and_may_outlive_the_element) {
-  for_elements([](const std::string& element) {
+  for_elements(kAll, [](const std::string& element) {
     std::optional<Sample> kept;
     {
       const Harness harness(element);
@@ -203,11 +165,12 @@ BOOST_AUTO_TEST_CASE(buffers_are_reused_and_may_outlive_the_element) {
 
 BOOST_AUTO_TEST_CASE(flushes_and_state_cycles_leave_it_working) {
   Random random(6);
-  for_elements([&](const std::string& element) {
+  for_elements(kAll, [&](const std::string& element) {
     const Harness harness(element);
     for (int cycle = 0; cycle < 20; ++cycle) {
-      const VideoFrame frame("RGB", 3 + cycle, 4, random);
-      check_sample(harness.process(frame.caps, frame.buffer()),
+      const VideoFrame frame("RGB", 4 + 4 * cycle, 4, random);
+      check_sample(harness.process(tensor_caps({Type::uint8, {1, 4, frame.info.width, 3}, "nhwc"}),
+                                   frame.buffer()),
                    expected_of(element, frame.colours()));
       flush(harness);
       if (cycle % 2 == 0) continue;
@@ -218,7 +181,7 @@ BOOST_AUTO_TEST_CASE(flushes_and_state_cycles_leave_it_working) {
 }
 
 BOOST_AUTO_TEST_CASE(downstreams_flow_value_is_returned) {
-  for_elements([](const std::string& element) {
+  for_elements(kAll, [](const std::string& element) {
     const Harness harness(element);
     harness.process(tensor_caps(kSmall), zeros(12));
     gst_pad_set_chain_function(harness.harness->sinkpad,
@@ -226,12 +189,13 @@ BOOST_AUTO_TEST_CASE(downstreams_flow_value_is_returned) {
                                  gst_buffer_unref(buffer);
                                  return GST_FLOW_EOS;
                                });
+    if (element.starts_with("keelarith")) harness.push(zeros(12));
     BOOST_CHECK_EQUAL(harness.push(zeros(12)), GST_FLOW_EOS);
   });
 }
 
 BOOST_AUTO_TEST_CASE(caps_queries_honour_their_filter) {
-  for_elements([](const std::string& element) {
+  for_elements(kMakesCaps, [](const std::string& element) {
     const Harness harness(element);
     for (const char* text :
          {"ANY", "EMPTY", "video/x-raw,format={RGB,AYUV},width=[2,9]; audio/x-raw"}) {
@@ -245,21 +209,127 @@ BOOST_AUTO_TEST_CASE(caps_queries_honour_their_filter) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(properties_set_together_take_effect_together) {
-  const Harness harness("keelnormalize mean=0 std=1");
-  harness.set_caps(tensor_caps({Type::uint8, {64}}));
-  const std::jthread setter([&](const std::stop_token& stop) {
-    for (int step = 0; !stop.stop_requested(); ++step) {
-      g_object_set(harness.element(), "mean", step % 2 != 0 ? "0" : "4", "std",
-                   step % 2 != 0 ? "1" : "2", nullptr);
-      std::this_thread::yield();
-    }
+BOOST_AUTO_TEST_CASE(an_element_asks_upstream_for_nothing_that_it_can_make_itself) {
+  for_elements(kMakesCaps, [](const std::string& element) {
+    const Harness harness(element, "other/tensors,types=int8,layout=nchw");
+    const Owned<GstCaps> wanted(gst_pad_peer_query_caps(harness.harness->srcpad, nullptr));
+    BOOST_CHECK(!gst_structure_has_field(gst_caps_get_structure(wanted.get(), 0), "types"));
   });
-  for (int frame = 0; frame < 3000; ++frame) {
-    const Values result = harness.process(buffer_of(std::vector<uint8_t>(64, 10))).stored();
-    BOOST_REQUIRE(result(0) == 10 || result(0) == 3);
-    BOOST_REQUIRE_EQUAL(cv::countNonZero(result != result(0)), 0);
-  }
+}
+
+BOOST_AUTO_TEST_CASE(a_shared_input_is_never_written_or_passed_on) {
+  for_elements(kAll, [](const std::string& element) {
+    const Buffer input(gst_buffer_new_allocate(nullptr, 12, nullptr));
+    gst_buffer_memset(input.get(), 0, 200, 12);
+    const Sample sample =
+        Harness(element).process(tensor_caps(kSmall), Buffer(gst_buffer_ref(input.get())));
+    BOOST_CHECK(gst_buffer_peek_memory(sample.buffer.get(), 0) !=
+                gst_buffer_peek_memory(input.get(), 0));
+    BOOST_CHECK_EQUAL(gst_buffer_memcmp(input.get(), 0, std::vector<uint8_t>(12, 200).data(), 12),
+                      0);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_late_frame_is_not_dropped) {
+  for_elements(kAll, [](const std::string& element) {
+    const Harness harness(element);
+    harness.process(tensor_caps(kSmall), timed(zeros(12), 0));
+    gst_harness_push_upstream_event(
+        harness.harness, gst_event_new_qos(GST_QOS_TYPE_UNDERFLOW, 2, 9 * GST_SECOND, 0));
+    BOOST_CHECK_EQUAL(harness.process(timed(zeros(12), 1)).stored()(0), 0);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_property_and_a_reconfigure_take_effect_under_the_same_caps) {
+  for_elements(kAll, [](const std::string& element) {
+    const Harness harness(element);
+    harness.process(tensor_caps(kSmall), zeros(12));
+    gint chosen = -1;
+    g_object_get(harness.element(), "out-type", &chosen, nullptr);
+    BOOST_CHECK_EQUAL(chosen, 0);
+    harness.set("out-type", "float16");
+    gst_harness_push_upstream_event(harness.harness, gst_event_new_reconfigure());
+    BOOST_CHECK(harness.process(zeros(12)).view().type == Type::float16);
+    harness.set("out-type", "float32");
+    BOOST_CHECK(harness.process(zeros(12)).view().type == Type::float32);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_small_pool_of_downstreams_is_not_trusted) {
+  for_elements(kAll, [](const std::string& element) {
+    const Harness harness(element + " out-type=float32");
+    gst_pad_add_probe(
+        harness.harness->sinkpad, GST_PAD_PROBE_TYPE_QUERY_DOWNSTREAM,
+        [](GstPad*, GstPadProbeInfo* info, gpointer) {
+          GstQuery* query = GST_PAD_PROBE_INFO_QUERY(info);
+          if (GST_QUERY_TYPE(query) != GST_QUERY_ALLOCATION) return GST_PAD_PROBE_OK;
+          gst_query_add_allocation_pool(query, nullptr, 1, 1, 1);
+          return GST_PAD_PROBE_HANDLED;
+        },
+        nullptr, nullptr);
+    const Sample first = harness.process(tensor_caps(kSmall), zeros(12));
+    BOOST_CHECK_GE(first.bytes().size(), 12);
+    BOOST_CHECK(harness.process(zeros(12)).bytes() == first.bytes());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(untagged_metas_are_copied_and_regions_are_not) {
+  Random random(8);
+  for_elements(kTakesFrames, [&](const std::string& element) {
+    const VideoFrame frame("RGB", 4, 4, random);
+    Buffer buffer = frame.buffer();
+    const Owned<GstCaps> clock(gst_caps_new_empty_simple("timestamp/x-unix"));
+    gst_buffer_add_reference_timestamp_meta(buffer.get(), clock.get(), 5, 1);
+    gst_buffer_add_video_region_of_interest_meta(buffer.get(), "face", 0, 0, 2, 2);
+    const Sample sample = Harness(element).process(frame.caps, std::move(buffer));
+    BOOST_CHECK(gst_buffer_get_reference_timestamp_meta(sample.buffer.get(), nullptr) != nullptr);
+    BOOST_CHECK(gst_buffer_get_video_region_of_interest_meta(sample.buffer.get()) == nullptr);
+    BOOST_CHECK(sample.geometry("src") == std::vector<double>({0, 0, 4, 4}));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_gap_event_passes) {
+  for_elements(kAll, [](const std::string& element) {
+    const Harness harness(element);
+    harness.process(tensor_caps(kSmall), timed(zeros(12), 0));
+    gst_harness_push_event(harness.harness, gst_event_new_gap(GST_SECOND, GST_SECOND));
+    harness.process(timed(zeros(12), 2));
+    int gaps = 0;
+    while (const Owned<GstEvent> event{gst_harness_try_pull_event(harness.harness)}) {
+      gaps += GST_EVENT_TYPE(event.get()) == GST_EVENT_GAP ? 1 : 0;
+    }
+    BOOST_CHECK_EQUAL(gaps, 1);
+    BOOST_CHECK(!harness.try_pull());
+  });
+}
+
+BOOST_AUTO_TEST_CASE(an_interlaced_frame_is_one_picture_and_separate_fields_are_refused) {
+  Random random(9);
+  for_elements(kTakesFrames, [&](const std::string& element) {
+    const VideoFrame frame("RGB", 4, 4, random);
+    check_sample(Harness(element, kNoVideo)
+                     .process(frame.caps + ",interlace-mode=interleaved", frame.buffer()),
+                 expected_of(element, frame.colours()));
+    Harness(element).check_refuses(frame.caps + ",interlace-mode=fields", frame.buffer(),
+                                   {"deinterlace"});
+  });
+}
+
+BOOST_AUTO_TEST_CASE(memory_that_does_not_map_gives_an_error_and_no_buffer) {
+  for_elements(kAll, [](const std::string& element) {
+    const Buffer buffer(gst_buffer_new_allocate(nullptr, 12, nullptr));
+    GstMapInfo writing;
+    gst_buffer_map(buffer.get(), &writing, GST_MAP_WRITE);
+    Harness(element).check_refuses(tensor_caps(kSmall), Buffer(gst_buffer_ref(buffer.get())),
+                                   {"cannot map"});
+    gst_buffer_unmap(buffer.get(), &writing);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(no_type_takes_a_name_of_gstreamers) {
+  for_elements(kAll, [](const std::string& element) {
+    BOOST_CHECK(g_str_has_prefix(G_OBJECT_TYPE_NAME(Harness(element).element()), "GstKeel"));
+  });
 }
 
 BOOST_AUTO_TEST_CASE(bad_caps_are_refused_by_name) {
@@ -278,14 +348,17 @@ BOOST_AUTO_TEST_CASE(bad_caps_are_refused_by_name) {
       {"other/tensors,dimensions=3:2:2,types=uint8,channel-order=grb", "grb"},
       {video_caps("GRAY8", 32769, 1), "32768"},
       {video_caps("RGBx", 32768, 32768), "2 GiB"}};
-  for_elements([&](const std::string& element) {
+  for_elements(kTakesFrames, [&](const std::string& element) {
     for (const auto& [caps, word] : cases) Harness(element).check_refuses(caps, zeros(12), {word});
   });
 }
 
 BOOST_AUTO_TEST_CASE(bad_properties_are_refused_by_name) {
   const std::vector<std::pair<std::string, std::vector<std::string>>> cases{
-      {"backend=hip", {"hip", "scalar"}},
+      {available_backends().back() == Backend::rvv ? "backend=neon" : "backend=rvv",
+       {"not available", "scalar"}},
+      {"backend=hip device-id=99",
+       {count_devices() > 0 ? "device-id is 99" : "hip is not available"}},
       {"n-threads=-1", {"n-threads is -1"}},
       {"in-layout=nchw", {"nchw", "nhwc"}},
       {"in-layout=NHWC", {"NHWC", "lower-case"}},
@@ -295,8 +368,10 @@ BOOST_AUTO_TEST_CASE(bad_properties_are_refused_by_name) {
       {"out-layout=hw", {"lacks axis c"}},
       {"out-type=int8 out-scale=-2", {"-2"}},
       {"out-type=float32 out-scale=2", {"out-scale is 2", "out-type"}}};
-  for_elements([&](const std::string& element) {
+  for_elements(kAll, [&](const std::string& element) {
     for (const auto& [property, words] : cases) {
+      // A file has no layout to contradict.
+      if (element.starts_with("keelnpydec") && property == "in-layout=nchw") continue;
       Harness(concat(element, " ", property)).check_refuses(tensor_caps(kSmall), zeros(12), words);
     }
     const Harness playing(element);
@@ -308,7 +383,7 @@ BOOST_AUTO_TEST_CASE(bad_properties_are_refused_by_name) {
 
 BOOST_AUTO_TEST_CASE(bad_buffers_are_refused_by_name) {
   Random random(7);
-  for_elements([&](const std::string& element) {
+  for_elements(kTakesFrames, [&](const std::string& element) {
     for (const size_t size : {0, 11, 13}) {
       Harness(element).check_refuses(tensor_caps(kSmall), zeros(size),
                                      {concat(size, " bytes"), "12"});

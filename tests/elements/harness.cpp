@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "keel/npy.hpp"
+
 namespace keel::test {
 namespace {
 
@@ -55,6 +57,19 @@ std::vector<uint8_t> pack(const GstVideoInfo& info, const Picture& components) {
   return bytes;
 }
 
+constexpr const char* kNoError = "(no error)";
+
+std::string first_error(GstBus* bus) {
+  GstMessage* message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR);
+  if (message == nullptr) return kNoError;
+  GError* error = nullptr;
+  gst_message_parse_error(message, &error, nullptr);
+  std::string text = error->message;
+  g_error_free(error);
+  gst_message_unref(message);
+  return text;
+}
+
 }  // namespace
 
 std::string Sample::field(const char* name) const {
@@ -68,7 +83,17 @@ std::vector<uint8_t> Sample::bytes() const {
   return bytes;
 }
 
+Values Sample::stored() const {
+  const std::vector<uint8_t> all = bytes();
+  const View own = view();
+  return decode(std::span(all).last(dense_bytes(own.type, own.shape)), own.type);
+}
+
 View Sample::view() const {
+  if (field("types").empty()) {
+    const std::vector<uint8_t> file = bytes();
+    return NpyHeader::read(std::string(file.begin(), file.end())).value().view();
+  }
   std::string dimensions = field("dimensions");
   std::ranges::replace(dimensions, ':', ',');
   View view{parse_type(field("types")), parse_integers(dimensions), field("layout")};
@@ -129,9 +154,19 @@ void Harness::set(const char* property, const std::string& value) const {
   gst_util_set_object_arg(G_OBJECT(element()), property, value.c_str());
 }
 
+bool Harness::is(const char* factory) const {
+  return std::string_view(GST_OBJECT_NAME(gst_element_get_factory(element()))) == factory;
+}
+
 void Harness::set_caps(const std::string& caps) const {
-  const Owned<GstCaps> parsed(gst_caps_from_string(caps.c_str()));
+  Owned<GstCaps> parsed(gst_caps_from_string(caps.c_str()));
   BOOST_REQUIRE_MESSAGE(parsed, caps);
+  if (is("keelnpydec") && caps.starts_with("other/tensors")) {
+    gst_caps_set_simple(parsed.get(), "scale", G_TYPE_INT, 1, "zero-point", G_TYPE_INT, 0, nullptr);
+    const View view = Sample{nullptr, std::move(parsed)}.view();
+    npy_header_ = NpyHeader::write(view.type, view.shape);
+    parsed.reset(gst_caps_from_string("application/x-npy,framerate=30/1"));
+  }
   gst_harness_push_event(harness, gst_event_new_caps(parsed.get()));
   GstSegment segment;
   gst_segment_init(&segment, GST_FORMAT_TIME);
@@ -139,7 +174,17 @@ void Harness::set_caps(const std::string& caps) const {
 }
 
 GstFlowReturn Harness::push(Buffer buffer) const {
-  return gst_harness_push(harness, buffer.release());
+  if (!npy_header_.empty()) {
+    buffer.reset(gst_buffer_make_writable(buffer.release()));
+    const Buffer header = buffer_of({npy_header_.begin(), npy_header_.end()});
+    gst_buffer_prepend_memory(buffer.get(), gst_buffer_get_memory(header.get(), 0));
+  }
+  const GstFlowReturn flow = gst_harness_push(harness, buffer.release());
+  if (flow != GST_FLOW_OK || !is("keelarith")) return flow;
+  GstQuery* drain = gst_query_new_drain();
+  gst_pad_peer_query(harness->srcpad, drain);
+  gst_query_unref(drain);
+  return flow;
 }
 
 std::optional<Sample> Harness::try_pull() const {
@@ -152,7 +197,7 @@ Sample Harness::process(Buffer buffer) const {
   const GstFlowReturn flow = push(std::move(buffer));
   if (flow != GST_FLOW_OK) BOOST_FAIL(gst_flow_get_name(flow) << ": " << error());
   std::optional<Sample> sample = try_pull();
-  BOOST_REQUIRE(sample);
+  if (!sample) BOOST_FAIL("no output: " << error());
   gchar* active = nullptr;
   g_object_get(element(), "active-backend", &active, nullptr);
   BOOST_REQUIRE_EQUAL(Owned<gchar>(active).get(), name(backend_under_test()));
@@ -164,16 +209,7 @@ Sample Harness::process(const std::string& caps, Buffer buffer) const {
   return process(std::move(buffer));
 }
 
-std::string Harness::error() const {
-  GstMessage* message = gst_bus_pop_filtered(bus_, GST_MESSAGE_ERROR);
-  if (message == nullptr) return "(no error)";
-  GError* error = nullptr;
-  gst_message_parse_error(message, &error, nullptr);
-  std::string text = error->message;
-  g_error_free(error);
-  gst_message_unref(message);
-  return text;
-}
+std::string Harness::error() const { return first_error(bus_); }
 
 Owned<GstStructure> Harness::statistics() const {
   GstMessage* message = gst_bus_pop_filtered(bus_, GST_MESSAGE_ELEMENT);
@@ -187,10 +223,63 @@ Owned<GstStructure> Harness::statistics() const {
 void Harness::check_refuses(const std::string& caps, Buffer buffer,
                             std::vector<std::string> words) const {
   set_caps(caps);
-  BOOST_CHECK_LE(push(std::move(buffer)), GST_FLOW_NOT_NEGOTIATED);
+  GstFlowReturn flow = push(Buffer(gst_buffer_ref(buffer.get())));
+  // An element with a thread of its own can only tell the next buffer.
+  if (flow == GST_FLOW_OK && is("keelarith")) flow = push(std::move(buffer));
+  BOOST_CHECK_LE(flow, GST_FLOW_NOT_NEGOTIATED);
   BOOST_CHECK(!try_pull());
   words.emplace_back(GST_OBJECT_NAME(element()));
   check_mentions(error(), words);
+}
+
+Pipeline::Pipeline(const std::string& description)
+    : element(gst_parse_launch_full(description.c_str(), nullptr, GST_PARSE_FLAG_FATAL_ERRORS,
+                                    nullptr)) {
+  BOOST_REQUIRE_MESSAGE(element != nullptr, description);
+  gst_object_ref_sink(element);
+}
+
+Pipeline::~Pipeline() {
+  gst_element_set_state(element, GST_STATE_NULL);
+  gst_object_unref(element);
+}
+
+GstElement* Pipeline::operator[](const char* name) const {
+  GstElement* found = gst_bin_get_by_name(GST_BIN(element), name);
+  gst_object_unref(found);
+  return found;
+}
+
+std::optional<Sample> Pipeline::pull() const {
+  for (int waits = 0; waits < 3000; ++waits) {
+    GstSample* sample = nullptr;
+    g_signal_emit_by_name((*this)["out"], "try-pull-sample", 20 * GST_MSECOND, &sample);
+    if (sample != nullptr) {
+      Sample own{Buffer(gst_buffer_ref(gst_sample_get_buffer(sample))),
+                 Owned<GstCaps>(gst_caps_ref(gst_sample_get_caps(sample)))};
+      gst_sample_unref(sample);
+      return own;
+    }
+    gboolean ended = FALSE;
+    g_object_get((*this)["out"], "eos", &ended, nullptr);
+    const std::string text = first_error(GST_ELEMENT_BUS(element));
+    if (text != kNoError) BOOST_FAIL(text);
+    if (ended != FALSE) return std::nullopt;
+  }
+  throw std::runtime_error("the pipeline has stalled");
+}
+
+std::vector<Sample> Pipeline::play() const {
+  gst_element_set_state(element, GST_STATE_PLAYING);
+  std::vector<Sample> samples;
+  while (auto sample = pull()) samples.push_back(std::move(*sample));
+  return samples;
+}
+
+std::string Pipeline::backend_of(const char* name) const {
+  gchar* active = nullptr;
+  g_object_get((*this)[name], "active-backend", &active, nullptr);
+  return Owned<gchar>(active).get();
 }
 
 Buffer buffer_of(const std::vector<uint8_t>& bytes) {

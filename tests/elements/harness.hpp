@@ -12,9 +12,6 @@ namespace keel::test {
 using gst::Owned;
 using Buffer = Owned<GstBuffer>;
 
-/// One of each element, with properties that make it run on any layout with a c axis.
-inline const std::vector<std::string> kElements = {"keelnormalize", "keelgroupnorm", "keelmean"};
-
 /// An output buffer with the caps that it came under.
 struct Sample {
   Buffer buffer;
@@ -22,9 +19,9 @@ struct Sample {
 
   [[nodiscard]] std::string field(const char* name) const;
   [[nodiscard]] std::vector<uint8_t> bytes() const;
-  /// Of a static tensor.
+  /// Of a static tensor, or an .npy file.
   [[nodiscard]] View view() const;
-  [[nodiscard]] Values stored() const { return decode(bytes(), view().type); }
+  [[nodiscard]] Values stored() const;
   /// Of a video frame: the components, alpha too.
   [[nodiscard]] Picture picture() const;
   [[nodiscard]] std::vector<double> geometry(const char* name) const;
@@ -41,7 +38,9 @@ class Harness {
 
   [[nodiscard]] GstElement* element() const { return harness->element; }
   void set(const char* property, const std::string& value) const;
+  /// For keelnpydec, the caps of a tensor say which header each buffer gets.
   void set_caps(const std::string& caps) const;
+  /// Returns when the element has dealt with the buffer, also if it has a thread of its own.
   GstFlowReturn push(Buffer buffer) const;  // NOLINT(modernize-use-nodiscard)
   [[nodiscard]] std::optional<Sample> try_pull() const;
 
@@ -58,7 +57,29 @@ class Harness {
   GstHarness* harness;
 
  private:
+  [[nodiscard]] bool is(const char* factory) const;
+
   GstBus* bus_;
+  mutable std::string npy_header_;
+};
+
+/// A whole pipeline, whose errors fail the test.
+class Pipeline {
+ public:
+  explicit Pipeline(const std::string& description);
+  Pipeline(const Pipeline&) = delete;
+  Pipeline& operator=(const Pipeline&) = delete;
+  ~Pipeline();
+
+  /// The pipeline keeps the element alive.
+  GstElement* operator[](const char* name) const;
+  /// The next buffer of the appsink named "out"; none at the end of the stream.
+  [[nodiscard]] std::optional<Sample> pull() const;
+  /// Plays, and pulls to the end.
+  [[nodiscard]] std::vector<Sample> play() const;
+  [[nodiscard]] std::string backend_of(const char* name) const;
+
+  GstElement* element;
 };
 
 Buffer buffer_of(const std::vector<uint8_t>& bytes);

@@ -66,7 +66,7 @@ BOOST_AUTO_TEST_CASE(bad_npy_files) {
     const NpyFile file(header, "1234");
     check_refused([&] { load_npy(file.path); }, {file.path.string(), word});
   };
-  refused("'descr': '|O', 'fortran_order': False, 'shape': (1,)", "astype");
+  refused("'descr': '|O', 'fortran_order': False, 'shape': (1,)", "pickled");
   refused("'descr': '<c8', 'fortran_order': False, 'shape': (1,)", "<c8");
   refused("'descr': '<f4', 'fortran_order': False, 'shape': (2,)", "needs 8");
   refused("'descr': '<f4', 'fortran_order': False, 'shape': (99999999999, 99999999999)", "2 GiB");
@@ -129,9 +129,60 @@ BOOST_AUTO_TEST_CASE(bad_options) {
   check_reshape_refused<Mean>({.zones = Mean::Zones{7, 1}}, {"7x1", "6x4"});
 }
 
+BOOST_AUTO_TEST_CASE(only_arithmetic_takes_int32) {
+  const View integers{Type::int32, kImage.shape, "nhwc"};
+  check_reshape_refused<Normalize>({}, {"input is int32"}, integers);
+  check_reshape_refused<GroupNorm>({}, {"output is int32"}, kImage, integers);
+  check_reshape_refused<Mean>({}, {"input is int32"}, integers);
+}
+
+BOOST_AUTO_TEST_CASE(bad_filters) {
+  const Parameter ones({9}, std::vector<float>(9, 1));
+  const auto refused = [](const Depthwise::Options& options, const std::vector<std::string>& words,
+                          const View& input = kImage) {
+    check_reshape_refused<Depthwise>(options, words, input, kImage);
+  };
+  refused({{1, 2, 3}}, {"(3)", "9 numbers"});
+  refused({{{2, 1, 3, 3}, std::vector<float>(18)}}, {"(2, 1, 3, 3)", "C = 3"});
+  refused({{{9}, std::vector<float>(9, 0.5)}}, {"0.5", "weight-scale"});
+  refused({{{9}, std::vector<float>(9, 5000)}}, {"5000", "4095"});
+  refused({.weights = ones, .weight_scale = {1, 2}}, {"weight-scale has 2", "3 channels"});
+  refused({.weights = ones, .weight_scale = 0.0F}, {"weight-scale holds 0"});
+  refused({.weights = ones, .bias = 0.5F}, {"bias", "whole"});
+  refused({.weights = ones, .stride = {0, 1}}, {"stride is 0"});
+  refused({.weights = ones, .dilation = {1, 40000}}, {"dilation is 40000"});
+  refused({.weights = ones, .padding = Depthwise::Padding{-1}}, {"padding holds -1"});
+  refused({.weights = ones, .dilation = {2, 2}, .padding = Depthwise::Padding{}},
+          {"side of 4", "5"});
+  refused({ones}, {"uint16", "float32"}, {Type::uint16, kImage.shape, "nhwc"});
+  refused({ones}, {"in-layout"}, {Type::uint8, kImage.shape});
+}
+
+BOOST_AUTO_TEST_CASE(bad_arithmetic) {
+  using enum Arith::Op;
+  const auto refused = [](const Arith::Options& options, const auto& operand, const View& output,
+                          const std::vector<std::string>& words) {
+    check_refused([&] { make<Arith>().reshape(options, kImage, operand, output); }, words);
+  };
+  refused({add}, View{.shape = {4, 6}}, kImage, {"(1, 4, 6, 3)", "(4, 6)", "operand-layout"});
+  refused({add}, View{.shape = {2, 3}, .layout = "dc"}, kImage, {"lacks axis d"});
+  refused({add}, Arith::Constant{{1, 2}}, kImage, {"do not broadcast"});
+  refused({less}, kImage, kFloats, {"uint8", "float32"});
+  refused({add}, View{Type::int32, {1}}, kImage, {"int32", "one unquantized"});
+  refused({add, Arith::Overflow::wrap}, View{Type::uint8, {1}, "", {2, 0}}, kImage,
+          {"wrap", "(quantized)"});
+  refused({add, Arith::Overflow::wrap}, Arith::Constant{256.0F}, kImage, {"0 to 255"});
+  auto operation = make<Arith>();
+  operation.reshape({add}, kImage, kImage, kImage);
+  check_refused([&] { operation.run(Tensor(kImage).data(), Tensor(kImage).data()); }, {"operand"});
+}
+
 BOOST_AUTO_TEST_CASE(an_absent_backend_is_refused_with_those_present) {
-  check_refused([] { const Mean mean({Backend::hip}); },
-                {"hip", "scalar", name(available_backends().back())});
+  const Backend absent = available_backends().back() == Backend::rvv ? Backend::neon : Backend::rvv;
+  check_refused([&] { const Mean mean({absent}); },
+                {name(absent), "scalar", name(available_backends().back())});
+  if (count_devices() == 0)
+    check_refused([] { const Mean mean({Backend::hip}); }, {"hip", "scalar"});
   BOOST_CHECK(Mean().backend() == available_backends().back());
 }
 

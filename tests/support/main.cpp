@@ -20,8 +20,12 @@ int main(int count, char** arguments) {
     std::cerr << "The best backend is " << name(present.back()) << ", not " << best << "\n";
     return EXIT_FAILURE;
   }
-  if (std::ranges::find(present, keel::test::backend_under_test()) == present.end())
-    return kSkipped;
+  const keel::Backend tested = keel::test::backend_under_test();
+  if (tested == keel::Backend::hip ? keel::count_devices() == 0
+                                   : std::ranges::count(present, tested) == 0) {
+    // The launcher, and a run that is meant for a GPU, must not pass by skipping.
+    return std::getenv("KEEL_TEST_NEEDS_GPU") != nullptr ? EXIT_FAILURE : kSkipped;
+  }
   cv::setNumThreads(0);
   return boost::unit_test::unit_test_main(&init_unit_test, count, arguments);
 }

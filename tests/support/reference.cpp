@@ -70,9 +70,12 @@ Values group_means(const Values& values, const Shape& shape, const std::vector<s
 Values expand(const Parameter& parameter, const Shape& shape, size_t list_axis) {
   Shape own = parameter.shape;
   if (own.size() == 1) own.resize(shape.size() - list_axis, 1);
+  return expand(values_of({parameter.values.begin(), parameter.values.end()}), own, shape);
+}
+
+Values expand(const Values& values, Shape own, const Shape& shape) {
   own.insert(own.begin(), shape.size() - own.size(), 1);
-  return gather(values_of({parameter.values.begin(), parameter.values.end()}), shape,
-                broadcast_strides(own));
+  return gather(values, shape, broadcast_strides(own));
 }
 
 Shape permute(const View& from, const std::string& layout) {
@@ -132,7 +135,7 @@ Values group_normalized(const Values& real, const View& view, const GroupNorm::O
 void check_close(const Values& stored, const View& view, const Values& exact, double slack) {
   BOOST_REQUIRE_EQUAL(stored.total(), exact.total());
   const auto [scale, zero_point] = view.quantization;
-  const Values ends = decode(encode(values_of({-1e6, 1e6}), view.type), view.type);
+  const Values ends = decode(encode(values_of({INT32_MIN, INT32_MAX}), view.type), view.type);
   int wrong = 0;
   for (int index = 0; index < stored.cols; ++index) {
     double expected = exact(index);

@@ -13,6 +13,9 @@ Values group_sums(const Values& values, const Shape& shape, const std::vector<si
 /// Broadcasts as numpy does; a list runs along `list_axis`.
 Values expand(const Parameter& parameter, const Shape& shape, size_t list_axis);
 
+/// Values of one shape, broadcast to another as numpy does.
+Values expand(const Values& values, Shape own, const Shape& shape);
+
 /// The values in the order of another layout of the same letters.
 Values permute(const Values& values, const View& from, const std::string& layout);
 Shape permute(const View& from, const std::string& layout);

@@ -14,7 +14,7 @@ namespace {
 uint8_t poison_for(Type type) { return is_integer(type) ? 0xA5 : 0xFF; }
 
 int depth_of(Type type) {
-  constexpr std::array kDepths = {CV_8U, CV_8S, CV_16U, CV_16S, CV_16F, CV_16U, CV_32F};
+  constexpr std::array kDepths = {CV_8U, CV_8S, CV_16U, CV_16S, CV_16F, CV_16U, CV_32F, CV_32S};
   return kDepths[static_cast<size_t>(type)];
 }
 
@@ -117,6 +117,8 @@ std::vector<uint8_t> Tensor::bytes() const {
 Values Tensor::stored() const { return decode(bytes(), view.type); }
 
 Values Tensor::real() const {
+  // Arithmetic would lose the sign of a zero.
+  if (!is_integer(view.type)) return stored();
   const Values centred(stored() - view.quantization.zero_point);
   return Values(centred * view.quantization.scale);
 }

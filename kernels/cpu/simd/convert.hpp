@@ -47,14 +47,19 @@ struct Saturation {
   HWY_INLINE explicit Saturation(const Finish& finish)
       : lowest(static_cast<float>(finish.lowest - finish.zero_point)),
         highest(static_cast<float>(finish.highest - finish.zero_point)),
-        offset(finish.zero_point - kShifterBits) {}
+        zero_point(finish.zero_point) {}
 
   float lowest;
   float highest;
-  int32_t offset;
+  int32_t zero_point;
 };
 
 /// Values that were made from integers are never NaN, which saves a test.
+template <Type kMadeFrom>
+KEEL_INLINE FloatVec without_nan(FloatVec values) {
+  return kIsInteger<kMadeFrom> ? values : hn::IfThenElseZero(hn::Eq(values, values), values);
+}
+
 template <Type kType, Type kMadeFrom, class Count>
 KEEL_INLINE void store_from_float(FloatVec values, std::byte* row, int64_t index, Count count,
                                   const Saturation& saturation) {
@@ -67,14 +72,50 @@ KEEL_INLINE void store_from_float(FloatVec values, std::byte* row, int64_t index
   } else if constexpr (kType == Type::bfloat16) {
     store(to_bfloat16(values), stored, to, count);
   } else {
-    const FloatVec numbers =
-        kIsInteger<kMadeFrom> ? values : hn::IfThenElseZero(hn::Eq(values, values), values);
+    const FloatVec numbers = without_nan<kMadeFrom>(values);
     const FloatVec clamped =
         hn::Min(hn::Max(numbers, splat(saturation.lowest)), splat(saturation.highest));
-    const IntVec rounded =
-        hn::Add(to_bits(hn::Add(clamped, splat(kShifter))), splat(saturation.offset));
+    const IntVec rounded = hn::Add(to_bits(hn::Add(clamped, splat(kShifter))),
+                                   splat(saturation.zero_point - kShifterBits));
     store(narrow<Stored<kType>>(rounded), stored, to, count);
   }
+}
+
+/// Stores four vectors in a row. On x86, bytes saturate as they are packed, in half the steps.
+template <Type kType, Type kMadeFrom>
+KEEL_INLINE void store_four(FloatVec a, FloatVec b, FloatVec c, FloatVec d, std::byte* to,
+                            const Saturation& saturation) {
+#if KEEL_X86
+  if constexpr (kBytes<kType> == 1) {
+    const auto round = [&](FloatVec values) KEEL_LAMBDA {
+      return round_unchecked(hn::Min(without_nan<kMadeFrom>(values), splat(saturation.highest)));
+    };
+    return store(join_blocks(pack_blocks < kType == Type::int8 > (round(a), round(b), round(c),
+                                                                  round(d), saturation.zero_point)),
+                 Bytes{}, to);
+  }
+#endif
+  const int64_t step = lanes(Floats{});
+  store_from_float<kType, kMadeFrom>(a, to, 0, Whole{}, saturation);
+  store_from_float<kType, kMadeFrom>(b, to, step, Whole{}, saturation);
+  store_from_float<kType, kMadeFrom>(c, to, 2 * step, Whole{}, saturation);
+  store_from_float<kType, kMadeFrom>(d, to, 3 * step, Whole{}, saturation);
+}
+
+/// Calls body.operator()<type>() for a type that is known only when running.
+template <class Body>
+KEEL_INLINE void with_type(Type type, Body body) {
+  // clang-format off
+  switch (type) {
+    case Type::uint8: return body.template operator()<Type::uint8>();
+    case Type::int8: return body.template operator()<Type::int8>();
+    case Type::uint16: return body.template operator()<Type::uint16>();
+    case Type::int16: return body.template operator()<Type::int16>();
+    case Type::float16: return body.template operator()<Type::float16>();
+    case Type::bfloat16: return body.template operator()<Type::bfloat16>();
+    default: return body.template operator()<Type::float32>();
+  }
+  // clang-format on
 }
 
 }  // namespace keel::cpu::KEEL_BACKEND

@@ -157,6 +157,19 @@ void transpose(From from, To to, int64_t rows, int64_t columns) {
   });
 }
 
+/// For rows that each repeat one value.
+template <class T>
+void fill(From from, To to, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  for (int64_t row = 0; row < rows; ++row) {
+    T value;
+    std::memcpy(&value, at(from, row, 0), sizeof(T));
+    for_vectors(d, columns, [&](int64_t column, auto count) KEEL_LAMBDA {
+      store(hn::Set(d, value), d, at(to, row, column), count);
+    });
+  }
+}
+
 template <class T>
 void copy(From from, To to, int64_t rows, int64_t columns) {
   const bool from_planar = from.column_stride == kSize<T>;
@@ -171,6 +184,9 @@ void copy(From from, To to, int64_t rows, int64_t columns) {
       std::memcpy(at(to, row, 0), at(from, row, 0), columns * sizeof(T));
     }
     done = columns;
+  } else if (to_planar && from.column_stride == 0) {
+    fill<T>(from, to, rows, columns);
+    done = columns;
   } else if (to_planar && is_packed<T>(from, rows)) {
     done = move_any_pixels<T>(from, to, rows, columns);
   } else if (from_planar && is_packed<T>(to, rows) && fills_pixels) {
@@ -180,6 +196,11 @@ void copy(From from, To to, int64_t rows, int64_t columns) {
     done = columns;
   } else if (square && from_planar && to.row_stride == kSize<T>) {
     transpose<T>(transposed(from), transposed(to), columns, rows);
+    done = columns;
+  } else if (rows > 1 && to_planar && is_packed<T>(from, 1)) {
+    for (int64_t row = 0; row < rows; ++row) {
+      copy<T>({at(from, row, 0), from.column_stride, 0}, {at(to, row, 0), kSize<T>, 0}, 1, columns);
+    }
     done = columns;
   }
   copy_each<T>(from, to, rows, done, columns);

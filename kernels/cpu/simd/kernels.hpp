@@ -5,12 +5,14 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "core/arithmetic.hpp"
 #include "core/taps.hpp"
 #include "keel/operation.hpp"
 
 namespace keel::cpu {
 
-inline constexpr size_t kTypes = kTypeNames.size();
+/// The types that pass through float32, which are all but int32.
+inline constexpr size_t kTypes = kTypeNames.size() - 1;
 /// No kernel's vectors hold more floats than this.
 inline constexpr int64_t kMaxLanes = 64;
 /// The widest rows that column_moments takes.
@@ -187,6 +189,51 @@ struct FoldRow {
   int64_t size;
 };
 
+/// Rows of adjacent values, or of one value each.
+struct ArithRows {
+  struct Side {
+    const std::byte* data;
+    int64_t row_stride;
+    Type type;
+    bool repeats;
+  };
+
+  Side in[2];
+  std::byte* out;
+  int64_t out_stride;
+  Type out_type;
+  int64_t rows;
+  int64_t columns;
+};
+
+/// Rows of a 3×3 filter, whose border lies in memory. A row is `groups` runs of adjacent values.
+struct FilterRows {
+  /// The arrays of the table. The nine of weights come first.
+  enum Array { kBias = 9, kBiasRest, kFactor, kArrays };
+  /// For filter_bytes, the first three hold a row's int8 weights in each word, and kBias is int32.
+  static constexpr int64_t kOverhang = 4 * kMaxLanes;
+
+  const std::byte* in;
+  int64_t in_stride;
+  int64_t tap_across;
+  int64_t tap_down;
+  std::byte* out;
+  int64_t out_stride;
+  int64_t rows;
+  int64_t columns;
+  int64_t groups;
+  int64_t in_group_stride;
+  int64_t out_group_stride;
+  /// The columns' channels repeat with this period, and each array goes on for kOverhang after it.
+  /// With a period of 1, only the first entry counts.
+  const float* table;
+  int64_t table_stride;
+  int64_t period;
+  Rectifier rectifier;
+};
+
+using ArithKernel = void (*)(const ArithRows&, const ArithFormula&, const Finish&);
+using FilterKernel = void (*)(const FilterRows&, const Finish&);
 using AffineKernel = void (*)(const AffineRows&, const Finish&);
 
 struct Kernels {
@@ -224,6 +271,17 @@ struct Kernels {
   /// From YUV to RGB with three rows, or to gray with one that has only weights. They may overwrite
   /// the inputs.
   void (*mix)(const std::byte* const in[3], const MixRow* rows, int count, int64_t size);
+
+  /// By ArithFormula::Method.
+  ArithKernel arith[4];
+  /// For uint8 or uint16 on both sides, where the op on stored values is the result: add, sub, min,
+  /// max and absdiff to the same type, and comparisons of uint8.
+  ArithKernel arith_stored;
+
+  /// By input type: to the same type, and to float32.
+  FilterKernel filter[kTypes][2];
+  /// For uint8 and int8 with weights that fit int8; null without an instruction for that.
+  FilterKernel filter_bytes[2];
 };
 
 }  // namespace keel::cpu

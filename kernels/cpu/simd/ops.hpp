@@ -22,7 +22,9 @@ namespace keel::cpu::KEEL_BACKEND {
 namespace hn = hwy::HWY_NAMESPACE;
 
 void add_affine_kernels(Kernels& kernels);
+void add_arith_kernels(Kernels& kernels);
 void add_copy_kernels(Kernels& kernels);
+void add_filter_kernels(Kernels& kernels);
 void add_coefficient_kernels(Kernels& kernels);
 void add_moments_kernels(Kernels& kernels);
 void add_sample_kernels(Kernels& kernels);
@@ -42,6 +44,7 @@ using FloatVec = hn::Vec<Floats>;
 using IntVec = hn::Vec<Ints>;
 using HalfVec = hn::Vec<Halves>;
 using WordVec = hn::Vec<Words>;
+using ByteVec = hn::Vec<Bytes>;
 
 template <class D>
 KEEL_INLINE int64_t lanes(D d) {
@@ -144,6 +147,16 @@ KEEL_INLINE FloatVec divide(FloatVec numerator, FloatVec denominator) {
 #endif
 }
 
+/// Correctly rounded, which NEON on armv7 is not.
+KEEL_INLINE FloatVec divide_exactly(FloatVec numerator, FloatVec denominator) {
+#if HWY_ARCH_ARM_V7 && HWY_TARGET != HWY_EMU128
+  for (int lane = 0; lane < 4; ++lane) numerator.raw[lane] /= denominator.raw[lane];
+  return numerator;
+#else
+  return hn::Div(numerator, denominator);
+#endif
+}
+
 /// Added to a float32 below 2^22, this rounds it to even and leaves the integer in the low bits.
 constexpr float kShifter = 0x1.8p23F;
 constexpr int32_t kShifterBits = 0x4B400000;
@@ -172,6 +185,63 @@ KEEL_INLINE hn::Vec<hn::Rebind<T, Ints>> narrow(IntVec values) {
   return hn::DemoteTo(hn::Rebind<T, Ints>{}, values);
 #endif
 }
+
+#if KEEL_X86
+#if HWY_TARGET == HWY_AVX3
+#define KEEL_MM(name) _mm512_##name
+#elif HWY_TARGET == HWY_AVX2
+#define KEEL_MM(name) _mm256_##name
+#else
+#define KEEL_MM(name) _mm_##name
+#endif
+
+/// Rounds to even. What is past int32's range, either way, becomes its lowest value.
+KEEL_INLINE IntVec round_unchecked(FloatVec values) { return {KEEL_MM(cvtps_epi32)(values.raw)}; }
+
+/// Adds an offset and saturates to bytes. Each block of 16 bytes takes four lanes of each vector.
+template <bool kSigned, class... Offset>
+KEEL_INLINE ByteVec pack_blocks(IntVec a, IntVec b, IntVec c, IntVec d, Offset... offset) {
+  const auto halves = [&](IntVec low, IntVec high) KEEL_LAMBDA {
+    auto packed = KEEL_MM(packs_epi32)(low.raw, high.raw);
+    ((packed = KEEL_MM(adds_epi16)(packed, KEEL_MM(set1_epi16)(offset))), ...);
+    return packed;
+  };
+  if constexpr (kSigned) return {KEEL_MM(packs_epi16)(halves(a, b), halves(c, d))};
+  return {KEEL_MM(packus_epi16)(halves(a, b), halves(c, d))};
+}
+
+/// Puts what pack_blocks gave into the order of its vectors.
+KEEL_INLINE ByteVec join_blocks(ByteVec bytes) {
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_permutexvar_epi32(
+      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes.raw)};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_permutevar8x32_epi32(bytes.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
+#else
+  return bytes;
+#endif
+}
+#endif
+
+#if HWY_TARGET == HWY_AVX3
+/// Adds the products of four unsigned and four signed bytes to each lane. It needs VNNI, which is
+/// not among the target's flags, so that the compiler uses it nowhere else.
+KEEL_INLINE IntVec dot_quads(IntVec sum, IntVec bytes, IntVec weights) {
+  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(bytes.raw), "vm"(weights.raw));
+  return sum;
+}
+
+/// Transposes four vectors as a square of blocks of 16 bytes.
+KEEL_INLINE void transpose_blocks(IntVec (&vectors)[4]) {
+  for (int round = 0; round < 2; ++round) {
+    const __m512i a = vectors[0].raw, b = vectors[1].raw, c = vectors[2].raw, d = vectors[3].raw;
+    vectors[0].raw = _mm512_shuffle_i32x4(a, b, 0x88);
+    vectors[1].raw = _mm512_shuffle_i32x4(c, d, 0x88);
+    vectors[2].raw = _mm512_shuffle_i32x4(a, b, 0xDD);
+    vectors[3].raw = _mm512_shuffle_i32x4(c, d, 0xDD);
+  }
+}
+#endif
 
 using HalfFloats = hn::Rebind<uint16_t, Floats>;
 

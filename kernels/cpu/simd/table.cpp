@@ -6,7 +6,9 @@ Kernels make_kernels() {
   Kernels kernels{};
   kernels.backend = Backend::KEEL_BACKEND;
   add_affine_kernels(kernels);
+  add_arith_kernels(kernels);
   add_coefficient_kernels(kernels);
+  add_filter_kernels(kernels);
   add_copy_kernels(kernels);
   add_moments_kernels(kernels);
   add_sample_kernels(kernels);

@@ -36,10 +36,19 @@ class KEEL_API Operation {
   /// The backend whose kernels run; never Backend::automatic.
   [[nodiscard]] Backend backend() const;
 
-  /// Writes every element of the output, which must not overlap the input.
-  /// It allocates nothing, but for the threads that the first large frame starts.
-  void run(const Planes& input, void* output);
+  /// Writes every element of the output, which must not overlap an input. It allocates nothing,
+  /// but for the threads that the first large frame starts, and the hip backend's staging.
+  ///
+  /// The hip backend takes host or device memory for each pointer. It has finished reading host
+  /// memory when it returns, and writing it too; an output on the device is only queued.
+  void run(const Planes& input, void* output) { run(input, Planes{}, output); }
   void run(const void* input, void* output) { run(Planes{input}, output); }
+
+  /// For an Arith whose operand is a Source.
+  void run(const Planes& input, const Planes& operand, void* output);
+  void run(const void* input, const void* operand, void* output) {
+    run(Planes{input}, Planes{operand}, output);
+  }
 
   /// The last run's statistics, if the options had keep_statistics.
   [[nodiscard]] Statistics statistics() const;

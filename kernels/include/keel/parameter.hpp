@@ -21,6 +21,8 @@ struct Parameter {
 
   Shape shape;
   std::vector<float> values;
+  /// The same values, if they are whole numbers that float32 would round; otherwise empty.
+  std::vector<int32_t> integers{};
 };
 
 /// Reads a number, a list ("1,2,3", "<1, 2, 3>", "[1, 2, 3]") or the path of an .npy file.
@@ -31,5 +33,8 @@ KEEL_API std::vector<int64_t> parse_integers(std::string_view text);
 
 /// Reads what numpy.save writes for any real type, rounding the values to float32.
 KEEL_API Parameter load_npy(const std::filesystem::path& path);
+
+/// The same, from the bytes of a file.
+KEEL_API Parameter parse_npy(std::string_view file);
 
 }  // namespace keel

@@ -14,15 +14,16 @@ namespace keel {
 inline constexpr int kMaxRank = 6;
 inline constexpr int64_t kMaxBytes = int64_t{1} << 31;
 
-enum class Type { uint8, int8, uint16, int16, float16, bfloat16, float32 };
+/// Only Arith takes int32.
+enum class Type { uint8, int8, uint16, int16, float16, bfloat16, float32, int32 };
 
-inline constexpr std::array kTypeNames = {"uint8",   "int8",     "uint16", "int16",
-                                          "float16", "bfloat16", "float32"};
+inline constexpr std::array kTypeNames = {"uint8",   "int8",     "uint16",  "int16",
+                                          "float16", "bfloat16", "float32", "int32"};
 
 constexpr const char* name(Type type) { return kTypeNames[static_cast<size_t>(type)]; }
-constexpr bool is_integer(Type type) { return type <= Type::int16; }
+constexpr bool is_integer(Type type) { return type <= Type::int16 || type == Type::int32; }
 constexpr int64_t size_of(Type type) {
-  if (type == Type::float32) return 4;
+  if (type >= Type::float32) return 4;
   return type <= Type::int8 ? 1 : 2;
 }
 
@@ -62,7 +63,8 @@ KEEL_API Type parse_type(std::string_view text);
 /// The size of a dense tensor. Throws if the shape is invalid or past kMaxBytes.
 KEEL_API int64_t dense_bytes(Type type, const Shape& shape);
 
-/// The largest value that a view of integers stores.
+/// The range that a view of integers stores.
+KEEL_API int lowest_value(const View& view);
 KEEL_API int highest_value(const View& view);
 
 /// The view's strides, spelled out if it is dense.

@@ -4,6 +4,7 @@
 
 #include <iostream>
 
+#include "../rows.hpp"
 #include "keel/message.hpp"
 #include "mark.hpp"
 #include "plain.hpp"
@@ -25,7 +26,7 @@ int main(int count, char** arguments) try {
     }
     std::cout << '\n';
     const double distance = mean_distance(work, stage.output.as(), plain_stage.output.as());
-    if (!(distance < 1e-3))
+    if (!(distance < (work.kind == Kind::arith ? 1e-2 : 1e-3)))
       fail("the plain loops differ from Keel by ", distance, " on ", work.name);
   }
   return EXIT_SUCCESS;

@@ -154,6 +154,47 @@ Runner resize(const Stage& stage) {
   };
 }
 
+void subtract(const Case& work, const uint8_t* x, const uint8_t* y, uint8_t* out) {
+  const auto gain = [&](const View& view) {
+    return static_cast<float>(view.quantization.scale / work.output.quantization.scale);
+  };
+  const float first = gain(work.input);
+  const float second = gain(work.operand);
+  const float bias = static_cast<float>(work.output.quantization.zero_point) + 0.5F -
+                     first * static_cast<float>(work.input.quantization.zero_point) +
+                     second * static_cast<float>(work.operand.quantization.zero_point);
+  const int64_t period = work.operand_bytes();
+  for (const uint8_t* end = x + work.input_bytes(); x < end;) {
+    for (int64_t at = 0; at < period; ++at) {
+      *out++ = static_cast<uint8_t>(
+          std::clamp(static_cast<int>(first * static_cast<float>(*x++) -
+                                      second * static_cast<float>(y[at]) + bias),
+                     0, 255));
+    }
+  }
+}
+
+void filter(const Case& work, const uint8_t* in, uint8_t* out) {
+  const int channels = static_cast<int>(size_on(work.input, 'c'));
+  const int row = work.width() * channels;
+  const int height = work.height();
+  for (int y = 0; y < height; ++y) {
+    for (int x = 0; x < row; ++x, ++in) {
+      const bool inside = y > 0 && y + 1 < height && x >= channels && x + channels < row;
+      int sum = 0;
+#pragma GCC unroll 9
+      for (int tap = 0; tap < 9; ++tap) {
+        const int down = tap / 3 - 1;
+        const int across = (tap % 3 - 1) * channels;
+        if (inside || (y + down >= 0 && y + down < height && x + across >= 0 && x + across < row))
+          sum += kWeights[tap] * in[down * row + across];
+      }
+      *out++ = static_cast<uint8_t>(
+          std::clamp<long>(std::lrint(static_cast<float>(sum) * kWeightScale), 0, 255));
+    }
+  }
+}
+
 }  // namespace
 
 Runner plain_runner(const Stage& stage) {
@@ -165,6 +206,9 @@ Runner plain_runner(const Stage& stage) {
       normalize(stage.input.as(), stage.output.as<float>(), pixels, work.computed);
     if (work.kind == Kind::group_norm)
       group_norm(work, stage.input.as<float>(), stage.output.as<float>());
+    if (work.kind == Kind::arith)
+      subtract(work, stage.input.as(), stage.operand.as(), stage.output.as());
+    if (work.kind == Kind::depthwise) filter(work, stage.input.as(), stage.output.as());
     if (work.kind == Kind::mean)
       mean(stage.input.as(), stage.output.as(), pixels, size_on(work.input, 'c'));
   };

@@ -1,0 +1,273 @@
+// The GstAggregator around a Stream. The sink pad sets the pace, and each of its frames takes the
+// latest operand that does not start after it.
+#include <gst/base/gstaggregator.h>
+
+#include <algorithm>
+
+#include "elements/caps_query.hpp"
+#include "elements/shell.hpp"
+
+namespace keel::gst {
+namespace {
+
+struct Aggregator {
+  using ParentClass = GstAggregatorClass;
+
+  struct State {
+    GstAggregatorPad* sink = nullptr;
+    /// The operand pad's caps, as of the head of its queue.
+    Owned<GstCaps> operand_caps;
+    bool renegotiates = true;
+    // Other threads touch these.
+    std::atomic<bool> has_operand = false;
+    std::atomic<bool> operand_is_stale = false;
+    std::atomic<guint32> sink_flush = 0;
+    std::atomic<guint32> operand_flush = 0;
+  };
+
+  static void init_class(ParentClass& own, const ElementKind& kind);
+  void init(GstElementClass* own);
+
+  GstAggregator parent;
+  Shell* shell;
+  State state;
+};
+
+using Self = ShellType<Aggregator>;
+
+Aggregator::State& state_of(GstAggregator* element) {
+  return reinterpret_cast<Aggregator*>(element)->state;
+}
+
+Owned<GstAggregatorPad> operand_pad(GstAggregator* element) {
+  return Owned<GstAggregatorPad>(
+      GST_AGGREGATOR_PAD(gst_element_get_static_pad(GST_ELEMENT(element), "operand")));
+}
+
+GstAggregatorPad* make_pad(GstPadTemplate* from) {
+  auto* pad =
+      GST_AGGREGATOR_PAD(g_object_new(GST_TYPE_AGGREGATOR_PAD, "name", from->name_template,
+                                      "direction", GST_PAD_SINK, "template", from, nullptr));
+  // A mistake in the caps then reaches negotiation, and gets a message.
+  GST_PAD_SET_ACCEPT_TEMPLATE(pad);
+  return pad;
+}
+
+/// When a buffer starts and ends. An unknown end is the start.
+struct Period {
+  Period(GstAggregatorPad* pad, GstBuffer* buffer) {
+    GST_OBJECT_LOCK(pad);
+    const GstSegment segment = pad->segment;
+    GST_OBJECT_UNLOCK(pad);
+    if (segment.format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID(buffer)) return;
+    const auto at = [&](GstClockTime timestamp) {
+      guint64 time = 0;
+      const int sign =
+          gst_segment_to_running_time_full(&segment, GST_FORMAT_TIME, timestamp, &time);
+      return sign * static_cast<int64_t>(time);
+    };
+    const GstClockTime length =
+        GST_BUFFER_DURATION_IS_VALID(buffer) ? GST_BUFFER_DURATION(buffer) : 0;
+    std::tie(start, end) =
+        std::minmax({at(GST_BUFFER_PTS(buffer)), at(GST_BUFFER_PTS(buffer) + length)});
+    is_known = true;
+  }
+
+  bool is_known = false;
+  int64_t start = 0;
+  int64_t end = 0;
+};
+
+/// Moves on to the frame's operand. Returns false if one that is yet to come may be it.
+bool find_operand(GstAggregator* element, GstAggregatorPad* pad, const Period& frame,
+                  bool timeout) {
+  // Rounding puts the times of equal moments a little apart.
+  constexpr int64_t kSlack = GST_USECOND;
+  Stream& stream = Self::shell_of(element).stream();
+  const Owned<GstBuffer> next(gst_aggregator_pad_peek_buffer(pad));
+  if (!next) {
+    const bool ended = gst_aggregator_pad_is_eos(pad) != FALSE;
+    if (ended && stream.operand() == nullptr) fail("the operand's stream ended without a buffer");
+    return stream.operand() != nullptr && (ended || timeout);
+  }
+  const Period period(pad, next.get());
+  const bool timed = frame.is_known && period.is_known;
+  if (timed && period.start > frame.start + kSlack && stream.operand() != nullptr) return true;
+  if (!is_gap(next.get()) && next.get() != stream.operand()) {
+    stream.hold_operand(Owned<GstBuffer>(gst_buffer_ref(next.get())),
+                        state_of(element).operand_caps.get());
+    state_of(element).has_operand = true;
+  }
+  // An operand that also serves the next frame stays queued, or that frame would wait for another.
+  const bool serves_next = timed && period.end > frame.end + kSlack;
+  if (!serves_next || stream.operand() == nullptr) gst_aggregator_pad_drop_buffer(pad);
+  const bool is_past =
+      timed && period.start < frame.start - kSlack && period.end <= frame.start + kSlack;
+  return stream.operand() != nullptr && !is_past;
+}
+
+void set_source_caps(GstAggregator* element) {
+  const Owned<GstCaps> caps = Self::shell_of(element).negotiate(element->srcpad);
+  gst_aggregator_set_src_caps(element, caps.get());
+  state_of(element).renegotiates = false;
+}
+
+void pass_gap(GstAggregator* element, GstBuffer* gap) {
+  if (!gst_pad_has_current_caps(element->srcpad)) set_source_caps(element);
+  // The base class sends the segment only before a buffer.
+  gst_pad_push_event(element->srcpad,
+                     gst_event_new_segment(&GST_AGGREGATOR_PAD(element->srcpad)->segment));
+  push_gap(element->srcpad, gap);
+}
+
+GstFlowReturn aggregate(GstAggregator* element, gboolean timeout) {
+  Shell& shell = Self::shell_of(element);
+  return shell.guard(GST_FLOW_ERROR, [&] {
+    Aggregator::State& state = state_of(element);
+    Stream& stream = shell.stream();
+    Owned<GstBuffer> buffer(gst_aggregator_pad_peek_buffer(state.sink));
+    if (!buffer) return gst_aggregator_pad_is_eos(state.sink) ? GST_FLOW_EOS : GST_FLOW_OK;
+    const auto pad = operand_pad(element);
+    if (state.operand_is_stale.exchange(false) || !pad) stream.drop_operand();
+    if (pad && !find_operand(element, pad.get(), Period(state.sink, buffer.get()), timeout))
+      return GST_FLOW_OK;
+    gst_aggregator_pad_drop_buffer(state.sink);
+    if (is_gap(buffer.get())) return pass_gap(element, buffer.get()), GST_FLOW_OK;
+
+    if (stream.accept(std::move(buffer), state.renegotiates) || state.renegotiates)
+      set_source_caps(element);
+    shell.announce_backend();
+    stream.begin();
+    Owned<GstBuffer> output = shell.next({});
+    stream.release_frame();
+    return gst_aggregator_finish_buffer(element, output.release());
+  });
+}
+
+/// When a live pipeline stops waiting for a newer operand. It waits for the first without end.
+GstClockTime get_next_time(GstAggregator* element) {
+  const Aggregator::State& state = state_of(element);
+  const Owned<GstBuffer> buffer(gst_aggregator_pad_peek_buffer(state.sink));
+  if (!buffer || !state.has_operand) return GST_CLOCK_TIME_NONE;
+  const Period period(state.sink, buffer.get());
+  return period.is_known ? std::max<int64_t>(period.start, 0) : GST_CLOCK_TIME_NONE;
+}
+
+gboolean sink_event(GstAggregator* element, GstAggregatorPad* pad, GstEvent* event) {
+  Shell& shell = Self::shell_of(element);
+  Aggregator::State& state = state_of(element);
+  const bool is_operand = pad != state.sink;
+  if (GST_EVENT_TYPE(event) == GST_EVENT_CAPS) {
+    const Owned<GstEvent> owner(event);
+    GstCaps* caps = nullptr;
+    gst_event_parse_caps(event, &caps);
+    if (is_operand) return state.operand_caps.reset(gst_caps_ref(caps)), TRUE;
+    state.renegotiates = true;
+    return shell.guard<gboolean>(FALSE, [&] { return shell.stream().set_input(caps), TRUE; });
+  }
+  if (GST_EVENT_TYPE(event) == GST_EVENT_SEGMENT && !is_operand) {
+    const GstSegment* segment = nullptr;
+    gst_event_parse_segment(event, &segment);
+    gst_aggregator_update_segment(element, segment);
+  }
+  if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
+    (is_operand ? state.operand_flush : state.sink_flush) = gst_event_get_seqnum(event);
+    if (is_operand) state.has_operand = false, state.operand_is_stale = true;
+  }
+  return Self::base->sink_event(element, pad, event);
+}
+
+/// The base class ends a seek only when every pad has flushed, and an operand such as a dark frame
+/// may not seek. So it is flushed here as a formality, and keeps its buffer and its end.
+gboolean src_event(GstAggregator* element, GstEvent* event) {
+  const bool seeks = GST_EVENT_TYPE(event) == GST_EVENT_SEEK;
+  const guint32 number = gst_event_get_seqnum(event);
+  const gboolean handled = Self::base->src_event(element, event);
+  const Aggregator::State& state = state_of(element);
+  const auto pad = operand_pad(element);
+  if (!seeks || !pad || state.sink_flush != number || state.operand_flush == number) return handled;
+
+  std::vector<GstEvent*> events{gst_event_new_flush_start(), gst_event_new_flush_stop(TRUE)};
+  for (GstEvent* flush : events) gst_event_set_seqnum(flush, number);
+  for (const GstEventType type : {GST_EVENT_SEGMENT, GST_EVENT_EOS}) {
+    if (GstEvent* sticky = gst_pad_get_sticky_event(GST_PAD(pad.get()), type, 0))
+      events.push_back(sticky);
+  }
+  for (GstEvent* own : events) Self::base->sink_event(element, pad.get(), own);
+  return TRUE;
+}
+
+/// Answers a caps query on one of the pads of the main stream, from the peer of the other.
+gboolean answer_caps(GstAggregator* element, GstPad* pad, GstPad* other, GstQuery* query) {
+  Shell& shell = Self::shell_of(element);
+  return shell.guard<gboolean>(FALSE, [&] {
+    GstCaps* filter = nullptr;
+    gst_query_parse_caps(query, &filter);
+    const Owned<GstCaps> peer(other != nullptr ? gst_pad_peer_query_caps(other, nullptr)
+                                               : gst_caps_new_any());
+    gst_query_set_caps_result(query,
+                              filtered(caps_across(shell.kind(), peer.get(), pad), filter).get());
+    return TRUE;
+  });
+}
+
+gboolean sink_query(GstAggregator* element, GstAggregatorPad* pad, GstQuery* query) {
+  if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) return offer_metas(query), TRUE;
+  if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS) return Self::base->sink_query(element, pad, query);
+  return answer_caps(element, GST_PAD(pad),
+                     pad == state_of(element).sink ? element->srcpad : nullptr, query);
+}
+
+gboolean src_query(GstAggregator* element, GstQuery* query) {
+  GstPad* sink = GST_PAD(state_of(element).sink);
+  if (GST_QUERY_TYPE(query) == GST_QUERY_CAPS)
+    return answer_caps(element, element->srcpad, sink, query);
+  // The output is the main stream's, in all but its latency.
+  if (GST_QUERY_TYPE(query) == GST_QUERY_LATENCY) return Self::base->src_query(element, query);
+  return gst_pad_peer_query(sink, query);
+}
+
+gboolean stop(GstAggregator* element) {
+  Self::shell_of(element).stop();
+  Aggregator::State& state = state_of(element);
+  state.operand_caps.reset();
+  state.renegotiates = true;
+  state.has_operand = false;
+  return TRUE;
+}
+
+void Aggregator::init_class(ParentClass& own, const ElementKind& kind) {
+  describe_class(&own.parent_class, kind, GST_TYPE_AGGREGATOR_PAD);
+  gst_element_class_add_pad_template(
+      &own.parent_class, gst_pad_template_new_with_gtype("operand", GST_PAD_SINK, GST_PAD_REQUEST,
+                                                         template_caps(kind, GST_PAD_SINK).get(),
+                                                         GST_TYPE_AGGREGATOR_PAD));
+  own.create_new_pad = [](GstAggregator* element, GstPadTemplate* from, const gchar*,
+                          const GstCaps*) {
+    return operand_pad(element) ? nullptr : make_pad(from);
+  };
+  // Caps depend on the frame and its operand, so they are chosen when both are at hand.
+  own.negotiate = [](GstAggregator* element) -> gboolean {
+    return state_of(element).renegotiates = true;
+  };
+  own.aggregate = aggregate;
+  own.get_next_time = get_next_time;
+  own.sink_event = sink_event;
+  own.src_event = src_event;
+  own.sink_query = sink_query;
+  own.src_query = src_query;
+  own.stop = stop;
+}
+
+void Aggregator::init(GstElementClass* own) {
+  state.sink = make_pad(gst_element_class_get_pad_template(own, "sink"));
+  gst_element_add_pad(GST_ELEMENT(&parent), GST_PAD(state.sink));
+}
+
+}  // namespace
+
+bool register_aggregator(GstPlugin* plugin, const ElementKind& kind) {
+  return Self::add(plugin, kind, GST_TYPE_AGGREGATOR);
+}
+
+}  // namespace keel::gst

@@ -1,0 +1,347 @@
+// Arithmetic on blocks of four vectors. The types and the op are chosen for each block, by branches
+// that always go the same way, so that all stays in registers and yet types do not multiply.
+#include "cpu/simd/activation.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace keel::cpu::KEEL_BACKEND {
+namespace {
+
+using Op = Arith::Op;
+
+constexpr Floats kFloats;
+constexpr int64_t kMostValues = 4 * hn::MaxLanes(kFloats);
+
+/// size_of, which must not be emitted with this target's instructions.
+HWY_INLINE int64_t bytes_of(Type type) {
+  return type >= Type::float32 ? 4 : type <= Type::int8 ? 1 : 2;
+}
+
+/// A side's row as whole blocks. `spare` takes one that repeats a value, or is too short.
+HWY_INLINE const std::byte* blocks_of(const ArithRows::Side& side, int64_t row, int64_t columns,
+                                      std::byte* spare) {
+  const std::byte* first = side.data + row * side.row_stride;
+  const int64_t size = bytes_of(side.type);
+  if (!side.repeats && columns >= lanes(Bytes{})) return first;
+  uint32_t word = 0;
+  for (int64_t at = 0; side.repeats && at < 4; ++at) {
+    reinterpret_cast<std::byte*>(&word)[at] = first[at & (size - 1)];
+  }
+  for (int64_t part = 0; part < 4; ++part) {
+    store(hn::Set(Words{}, word), Words{}, spare + part * lanes(Bytes{}));
+  }
+  if (!side.repeats) std::memcpy(spare, first, columns * size);
+  return spare;
+}
+
+/// Calls body(x, y, out) for blocks that cover each row. The last may overlap the one before it.
+template <class Body>
+HWY_INLINE void for_blocks(const ArithRows job, Body body) {
+  const int64_t block = lanes(Bytes{});
+  const int64_t x_step = job.in[0].repeats ? 0 : bytes_of(job.in[0].type);
+  const int64_t y_step = job.in[1].repeats ? 0 : bytes_of(job.in[1].type);
+  const int64_t out_step = bytes_of(job.out_type);
+  const int64_t last = HWY_MAX(job.columns - block, 0);
+  alignas(64) std::byte spare[3][4 * kMostValues];
+  for (int64_t row = 0; row < job.rows; ++row) {
+    const std::byte* x = blocks_of(job.in[0], row, job.columns, spare[0]);
+    const std::byte* y = blocks_of(job.in[1], row, job.columns, spare[1]);
+    std::byte* out = job.columns < block ? spare[2] : job.out + row * job.out_stride;
+    for (int64_t column = 0; column < job.columns; column += block) {
+      const int64_t at = HWY_MIN(column, last);
+      body(x + at * x_step, y + at * y_step, out + at * out_step);
+    }
+    if (job.columns < block) {
+      std::memcpy(job.out + row * job.out_stride, out, job.columns * out_step);
+    }
+  }
+}
+
+/// Calls body(std::integral_constant) with the op.
+template <class Body>
+HWY_INLINE void with_op(Op op, Body body) {
+  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) KEEL_LAMBDA {
+    ((op == Op{kIndex} ? body(std::integral_constant<Op, Op{kIndex}>{}) : void()), ...);
+  }(std::make_integer_sequence<int, static_cast<int>(Op::less_equal) + 1>{});
+}
+
+/// A block in float64, as a plain loop that compilers vectorise. The result replaces x.
+HWY_NOINLINE void in_doubles(const ArithFormula formula, bool rounds, float* HWY_RESTRICT x,
+                             const float* HWY_RESTRICT y) {
+  const int64_t block = lanes(Bytes{});
+  with_op(formula.op, [&](auto op) KEEL_LAMBDA {
+    for (int64_t index = 0; index < block; ++index) {
+      const auto result = apply_scaled<double>(op, formula, x[index], y[index]);
+      x[index] = static_cast<float>(rounds ? round_half_even(result) : result);
+    }
+  });
+}
+
+/// For positive, normal x, within 2e-7 of its value: twice the inverse tanh of (x - 1) / (x + 1).
+HWY_INLINE FloatVec log2(FloatVec x) {
+  const IntVec exponent =
+      hn::ShiftRight<23>(hn::Sub(to_bits(x), to_bits(splat(std::numbers::sqrt2_v<float> / 2))));
+  const FloatVec near_one = from_bits(hn::Sub(to_bits(x), hn::Mul(exponent, splat(1 << 23))));
+  const FloatVec t = divide(hn::Sub(near_one, splat(1.0F)), hn::Add(near_one, splat(1.0F)));
+  constexpr float kTwice = 2 * std::numbers::log2e_v<float>;
+  return hn::MulAdd(
+      t, polynomial(hn::Mul(t, t), kTwice, kTwice / 3, kTwice / 5, kTwice / 7, kTwice / 9),
+      hn::ConvertTo(kFloats, exponent));
+}
+
+/// NaN wherever float32 would not be within 1e-5, and for the special cases of pow.
+HWY_INLINE FloatVec usual_power(FloatVec x, FloatVec y) {
+  const FloatVec size = hn::Abs(x);
+  const FloatVec exponent = hn::Mul(y, log2(size));
+  const FloatVec shifted = hn::Add(y, splat(kShifter));
+  const auto is_whole = hn::Eq(hn::Sub(shifted, splat(kShifter)), y);
+  const auto is_zero = hn::And(hn::Eq(x, splat(0.0F)), hn::Gt(y, splat(0.0F)));
+  const auto is_normal = hn::And(hn::Ge(size, splat(0x1p-126F)), hn::IsFinite(x));
+  const auto in_range = hn::And(hn::Lt(hn::Abs(exponent), splat(40.0F)), is_normal);
+  const auto usual = hn::And(hn::And(hn::Or(is_zero, in_range), hn::Lt(hn::Abs(y), splat(0x1p22F))),
+                             hn::Or(is_whole, hn::Ge(x, splat(0.0F))));
+  const FloatVec odd = from_bits(hn::ShiftLeft<31>(to_bits(hn::IfThenElseZero(is_whole, shifted))));
+  const FloatVec result =
+      hn::Or(hn::IfThenZeroElse(is_zero, power_of_two(exponent)), hn::And(x, odd));
+  return hn::IfThenElse(usual, result, splat(NAN));
+}
+
+template <Op kOp>
+HWY_INLINE FloatVec in_floats(FloatVec x, FloatVec y) {
+  const auto truth = [](auto mask) KEEL_LAMBDA { return hn::IfThenElseZero(mask, splat(255.0F)); };
+  if constexpr (kOp == Op::add) return hn::Add(x, y);
+  if constexpr (kOp == Op::sub) return hn::Sub(x, y);
+  if constexpr (kOp == Op::mul) return hn::Mul(x, y);
+  if constexpr (kOp == Op::div) return divide_exactly(x, y);
+  if constexpr (kOp == Op::min) return hn::IfThenElse(hn::Or(hn::Lt(x, y), hn::IsNaN(x)), x, y);
+  if constexpr (kOp == Op::max) return hn::IfThenElse(hn::Or(hn::Gt(x, y), hn::IsNaN(x)), x, y);
+  if constexpr (kOp == Op::absdiff) return hn::Abs(hn::Sub(x, y));
+  if constexpr (kOp == Op::squared_diff) return hn::Mul(hn::Sub(x, y), hn::Sub(x, y));
+  if constexpr (kOp == Op::pow) return usual_power(x, y);
+  if constexpr (kOp == Op::prelu) return hn::IfThenElse(hn::Lt(x, splat(0.0F)), hn::Mul(x, y), x);
+  if constexpr (kOp == Op::equal) return truth(hn::Eq(x, y));
+  if constexpr (kOp == Op::not_equal) return truth(hn::Not(hn::Eq(x, y)));
+  if constexpr (kOp == Op::greater) return truth(hn::Gt(x, y));
+  if constexpr (kOp == Op::greater_equal) return truth(hn::Ge(x, y));
+  if constexpr (kOp == Op::less) return truth(hn::Lt(x, y));
+  if constexpr (kOp == Op::less_equal) return truth(hn::Le(x, y));
+}
+
+HWY_INLINE void load_four(Type type, const std::byte* from, FloatVec& a, FloatVec& b, FloatVec& c,
+                          FloatVec& d) {
+  with_type(type, [&]<Type kType>() KEEL_LAMBDA {
+    const int64_t step = lanes(kFloats);
+    a = load_as_float<kType>(from, 0);
+    b = load_as_float<kType>(from, step);
+    c = load_as_float<kType>(from, 2 * step);
+    d = load_as_float<kType>(from, 3 * step);
+  });
+}
+
+/// Loads a block of each side and leaves the result of in_doubles in `x`.
+HWY_NOINLINE void block_in_doubles(const ArithRows& job, const ArithFormula& formula,
+                                   const std::byte* first, const std::byte* second, float* x) {
+  alignas(64) float y[kMostValues];
+  for (int side = 0; side < 2; ++side) {
+    FloatVec a, b, c, d;
+    load_four(job.in[side].type, side == 0 ? first : second, a, b, c, d);
+    store_four<Type::float32, Type::float32>(
+        a, b, c, d, reinterpret_cast<std::byte*>(side == 0 ? x : y), Saturation({}));
+  }
+  in_doubles(formula, job.out_type <= Type::int16, x, y);
+}
+
+void reals(const ArithRows& given, const ArithFormula& formula, const Finish& finish) {
+  const ArithRows job = given;
+  const Saturation saturation(finish);
+  const Op op = formula.op;
+  const bool narrow = formula.method == ArithFormula::Method::floats;
+  const float zero[2] = {static_cast<float>(formula.zero[0]), static_cast<float>(formula.zero[1])};
+  const float gain[2] = {static_cast<float>(formula.gain[0]), static_cast<float>(formula.gain[1])};
+  const auto factor = static_cast<float>(formula.factor);
+  const bool shifts = zero[0] != 0 || zero[1] != 0;
+  const bool scales = gain[0] != 1 || gain[1] != 1;
+  const bool has_factor = factor != 1;
+
+  for_blocks(job, [&](const std::byte* first, const std::byte* second, std::byte* out) KEEL_LAMBDA {
+    FloatVec x0, x1, x2, x3, y0, y1, y2, y3;
+    const auto each = [&](auto body) KEEL_LAMBDA {
+      body(x0, y0);
+      body(x1, y1);
+      body(x2, y2);
+      body(x3, y3);
+    };
+    bool done = narrow;
+    if (narrow) {
+      load_four(job.in[0].type, first, x0, x1, x2, x3);
+      load_four(job.in[1].type, second, y0, y1, y2, y3);
+      if (shifts) {
+        each([&](FloatVec& x, FloatVec& y) KEEL_LAMBDA {
+          x = hn::Sub(x, splat(zero[0]));
+          y = hn::Sub(y, splat(zero[1]));
+        });
+      }
+      if (scales) {
+        each([&](FloatVec& x, FloatVec& y) KEEL_LAMBDA {
+          x = hn::Mul(x, splat(gain[0]));
+          y = hn::Mul(y, splat(gain[1]));
+        });
+      }
+      with_op(op, [&](auto known) KEEL_LAMBDA {
+        each([&](FloatVec& x, FloatVec& y) KEEL_LAMBDA { x = in_floats<known>(x, y); });
+        if constexpr (known == Op::pow) {
+          done = hn::AllFalse(kFloats, hn::IsNaN(hn::Add(hn::Add(x0, x1), hn::Add(x2, x3))));
+        }
+      });
+      if (has_factor)
+        each([&](FloatVec& x, FloatVec&) KEEL_LAMBDA { x = hn::Mul(x, splat(factor)); });
+    }
+    if (!done) {
+      alignas(64) float results[kMostValues];
+      block_in_doubles(given, formula, first, second, results);
+      load_four(Type::float32, reinterpret_cast<std::byte*>(results), x0, x1, x2, x3);
+    }
+    with_type(job.out_type, [&]<Type kType>() KEEL_LAMBDA {
+      store_four<kType, Type::float32>(x0, x1, x2, x3, out, saturation);
+    });
+  });
+}
+
+void fixed_point(const ArithRows& job, const ArithFormula& given, const Finish& /*finish*/) {
+  const ArithFormula formula = given;
+  // Signed bytes are made unsigned on the way in, and signed again on the way out.
+  const uint8_t x_flip = job.in[0].type == Type::int8 ? 128 : 0;
+  const uint8_t y_flip = job.in[1].type == Type::int8 ? 128 : 0;
+  const uint8_t out_flip = job.out_type == Type::int8 ? 128 : 0;
+  const bool flips = (x_flip | y_flip | out_flip) != 0;
+  const int32_t bias = formula.bias - x_flip * formula.weight[0] - y_flip * formula.weight[1] +
+                       (out_flip << formula.shift);
+  const auto finish = [&](IntVec sum) KEEL_LAMBDA {
+    return hn::ShiftRightSame(hn::Add(sum, splat(bias)), formula.shift);
+  };
+  const auto flip = [&](auto bytes, uint8_t bit) KEEL_LAMBDA {
+    return flips ? hn::Xor(bytes, hn::Set(hn::DFromV<decltype(bytes)>{}, bit)) : bytes;
+  };
+  for_blocks(job, [&](const std::byte* first, const std::byte* second, std::byte* out) KEEL_LAMBDA {
+#if KEEL_X86
+    // Each byte meets its partner, so that one multiply-add weighs both.
+    const auto weights =
+        hn::BitCast(Pairs{}, splat(formula.weight[1] * (1 << 16) + (formula.weight[0] & 0xFFFF)));
+    const auto weigh = [&](ByteVec pairs) KEEL_LAMBDA {
+      return finish(dot_pairs(Ints{}, hn::BitCast(Pairs{}, pairs), weights));
+    };
+    const Bytes d;
+    const ByteVec x = flip(load(d, first), x_flip);
+    const ByteVec y = flip(load(d, second), y_flip);
+    const ByteVec low = hn::InterleaveLower(d, x, y);
+    const ByteVec high = hn::InterleaveUpper(d, x, y);
+    const ByteVec packed = pack_blocks<false>(weigh(hn::InterleaveLower(d, low, hn::Zero(d))),
+                                              weigh(hn::InterleaveUpper(d, low, hn::Zero(d))),
+                                              weigh(hn::InterleaveLower(d, high, hn::Zero(d))),
+                                              weigh(hn::InterleaveUpper(d, high, hn::Zero(d))));
+    store(flip(packed, out_flip), d, out);
+#else
+    const hn::Rebind<uint8_t, Floats> d;
+    for (int64_t at = 0; at < lanes(Bytes{}); at += lanes(d)) {
+      const IntVec x = hn::PromoteTo(Ints{}, flip(load(d, first + at), x_flip));
+      const IntVec y = hn::PromoteTo(Ints{}, flip(load(d, second + at), y_flip));
+      const IntVec sum =
+          hn::Add(hn::Mul(x, splat(formula.weight[0])), hn::Mul(y, splat(formula.weight[1])));
+      store(flip(hn::DemoteTo(d, finish(sum)), out_flip), d, out + at);
+    }
+#endif
+  });
+}
+
+template <class T>
+HWY_INLINE void widen(const std::byte* HWY_RESTRICT from, int32_t* HWY_RESTRICT to) {
+  for (int64_t index = 0; index < lanes(Bytes{}); ++index) {
+    T value;
+    std::memcpy(&value, from + index * sizeof(T), sizeof(T));
+    to[index] = value;  // NOLINT(bugprone-signed-char-misuse)
+  }
+}
+
+template <class T>
+HWY_INLINE void cut(const int32_t* HWY_RESTRICT from, std::byte* HWY_RESTRICT to) {
+  for (int64_t index = 0; index < lanes(Bytes{}); ++index) {
+    const auto value = static_cast<T>(from[index]);
+    std::memcpy(to + index * sizeof(T), &value, sizeof(T));
+  }
+}
+
+/// Plain loops, which compilers vectorise where the op allows it.
+void integers(const ArithRows& job, const ArithFormula& formula, const Finish& finish) {
+  const Range range{finish.lowest, finish.highest};
+  const bool wraps = formula.wraps;
+  for_blocks(job, [&](const std::byte* first, const std::byte* second, std::byte* out) KEEL_LAMBDA {
+    alignas(64) int32_t values[2][kMostValues];
+    for (int side = 0; side < 2; ++side) {
+      const std::byte* from = side == 0 ? first : second;
+      const Type type = job.in[side].type;
+      if (type == Type::uint8) widen<uint8_t>(from, values[side]);
+      if (type == Type::int8) widen<int8_t>(from, values[side]);
+      if (type == Type::uint16) widen<uint16_t>(from, values[side]);
+      if (type == Type::int16) widen<int16_t>(from, values[side]);
+      if (type == Type::int32) widen<int32_t>(from, values[side]);
+    }
+    with_op(formula.op, [&](auto op) KEEL_LAMBDA {
+      for (int64_t index = 0; index < lanes(Bytes{}); ++index) {
+        values[0][index] = apply_integers(op, values[0][index], values[1][index], range, wraps);
+      }
+    });
+    const int64_t size = bytes_of(job.out_type);
+    if (size == 1) cut<uint8_t>(values[0], out);
+    if (size == 2) cut<uint16_t>(values[0], out);
+    if (size == 4) cut<uint32_t>(values[0], out);
+  });
+}
+
+template <class T, Op kOp>
+void stored_as(const ArithRows& job, T highest) {
+  const hn::Repartition<T, Floats> d;
+  const auto compute = [&](auto x, auto y) KEEL_LAMBDA {
+    const auto truth = [&](auto mask) KEEL_LAMBDA { return hn::VecFromMask(d, mask); };
+    if constexpr (kOp == Op::add) return hn::SaturatedAdd(x, y);
+    if constexpr (kOp == Op::sub) return hn::SaturatedSub(x, y);
+    if constexpr (kOp == Op::min) return hn::Min(x, y);
+    if constexpr (kOp == Op::max) return hn::Max(x, y);
+    if constexpr (kOp == Op::absdiff) return hn::Sub(hn::Max(x, y), hn::Min(x, y));
+    if constexpr (kOp == Op::equal) return truth(hn::Eq(x, y));
+    if constexpr (kOp == Op::not_equal) return truth(hn::Not(hn::Eq(x, y)));
+    if constexpr (kOp == Op::greater) return truth(hn::Lt(y, x));
+    if constexpr (kOp == Op::greater_equal) return truth(hn::Not(hn::Lt(x, y)));
+    if constexpr (kOp == Op::less) return truth(hn::Lt(x, y));
+    if constexpr (kOp == Op::less_equal) return truth(hn::Not(hn::Lt(y, x)));
+  };
+  for_blocks(job, [&](const std::byte* first, const std::byte* second, std::byte* out) KEEL_LAMBDA {
+    for (size_t part = 0; part < sizeof(T); ++part) {
+      const int64_t at = part * lanes(Bytes{});
+      const auto result = compute(load(d, first + at), load(d, second + at));
+      store(sizeof(T) == 1 ? result : hn::Min(result, hn::Set(d, highest)), d, out + at);
+    }
+  });
+}
+
+void stored(const ArithRows& job, const ArithFormula& formula, const Finish& finish) {
+  with_op(formula.op, [&](auto op) KEEL_LAMBDA {
+    constexpr bool kKeepsType = op <= Op::absdiff && op != Op::mul && op != Op::div;
+    if constexpr (kKeepsType) {
+      if (job.out_type == Type::uint16) return stored_as<uint16_t, op>(job, finish.highest);
+    }
+    if constexpr (kKeepsType || op >= Op::equal) stored_as<uint8_t, op>(job, finish.highest);
+  });
+}
+
+}  // namespace
+
+void add_arith_kernels(Kernels& kernels) {
+  using Method = ArithFormula::Method;
+  kernels.arith[static_cast<size_t>(Method::floats)] = reals;
+  kernels.arith[static_cast<size_t>(Method::doubles)] = reals;
+  kernels.arith[static_cast<size_t>(Method::fixed_point)] = fixed_point;
+  kernels.arith[static_cast<size_t>(Method::integers)] = integers;
+  kernels.arith_stored = stored;
+}
+
+}  // namespace keel::cpu::KEEL_BACKEND
+HWY_AFTER_NAMESPACE();

@@ -1,0 +1,116 @@
+#include "hip/image.hpp"
+
+#include "core/colour.hpp"
+
+namespace keel::hip {
+namespace {
+
+/// The taps of all placements, in two tables.
+struct TapTables {
+  /// Returns where its runs start.
+  int64_t add(const Stretch& stretch) {
+    const Taps taps = make_taps(stretch);
+    const int64_t first = std::ssize(runs);
+    for (const Taps::Run& run : taps.runs) {
+      runs.push_back({static_cast<int32_t>(run.first + taps.begin), run.count,
+                      run.weights + std::ssize(weights)});
+    }
+    weights.insert(weights.end(), taps.weights.begin(), taps.weights.end());
+    return first;
+  }
+
+  std::vector<Taps::Run> runs;
+  std::vector<float> weights;
+};
+
+}  // namespace
+
+ImageView to_image_view(const Image& image) {
+  ImageView view{};
+  view.type = image.planes.front().view.type;
+  view.swap_bytes = image.swap_bytes;
+  for (size_t index = 0; index < image.planes.size(); ++index) {
+    const Dims& strides = image.planes[index].view.strides;
+    view.planes[index] = {nullptr, image.planes[index].channels, strides[image.h], strides[image.w],
+                          strides[image.c]};
+  }
+  if (image.yuv) {
+    const ColourMatrix matrix = yuv_to_rgb(*image.yuv, view.type);
+    view.is_yuv = true;
+    view.highest = matrix.highest;
+    for (size_t row = 0; row < 3; ++row) std::ranges::copy(matrix.rows[row], view.matrix[row]);
+  }
+  return view;
+}
+
+void point_at(ImageView& view, const Image& image, const Planes& memory) {
+  for (size_t index = 0; index < image.planes.size(); ++index) {
+    view.planes[index].data = bytes_of(memory[index]) + image.planes[index].view.offset;
+  }
+}
+
+void add_footprints(const Image& image, const Rect& area, Dims sizes,
+                    std::vector<Footprint>& inputs) {
+  for (size_t index = 0; index < image.planes.size(); ++index) {
+    Operand view = image.planes[index].view;
+    const auto cover = [&](size_t axis, int64_t first, int64_t size, int subsample) {
+      view.offset += first / subsample * view.strides[axis];
+      sizes[axis] = divide_up(first + size, subsample) - first / subsample;
+    };
+    const bool chroma = image.yuv && index > 0;
+    cover(image.h, area.y, area.height, chroma ? image.yuv->subsample_y : 1);
+    cover(image.w, area.x, area.width, chroma ? image.yuv->subsample_x : 1);
+    sizes[image.c] = image.planes[index].channels;
+    inputs.push_back({view, sizes, index});
+  }
+}
+
+SampleLaunch plan_samples(const MomentsJob& job, Resources& resources, Dims& strides) {
+  const Image& image = *job.image;
+  SampleLaunch launch{};
+  launch.image = to_image_view(image);
+  launch.width = Divisor(job.shape[image.w]);
+  launch.height = Divisor(job.shape[image.h]);
+  launch.channels = job.shape[image.c];
+  launch.reversed = image.reversed;
+  launch.repeats = count_channels(image) == 1;
+  launch.mixes_gray = image.gray_weights.has_value();
+  if (image.gray_weights) std::ranges::copy(*image.gray_weights, launch.gray_weights);
+
+  const AxisSet items = AxisSet{}.set().reset(image.h).reset(image.w).reset(image.c);
+  const int64_t plane_size = job.shape[image.h] * job.shape[image.w];
+  strides = dense_strides_on(job.shape, items, plane_size * launch.channels);
+  std::array<Dims, 3> sources{};
+  Dims placement{};
+  for (size_t index = 0; index < image.planes.size(); ++index) {
+    sources[index] = image.planes[index].view.strides;
+    if (image.placement_axis) sources[index][*image.placement_axis] = 0;
+  }
+  if (image.placement_axis) placement[*image.placement_axis] = 1;
+  launch.items = Walk(Nest<5>(only(job.shape, items),
+                              {sources.data(), &sources[1], &sources[2], &strides, &placement}));
+  strides[image.c] = plane_size;
+  strides[image.h] = job.shape[image.w];
+  strides[image.w] = 1;
+  for (int64_t& stride : strides) stride *= sizeof(float);
+
+  TapTables tables;
+  std::vector<SampleLaunch::Fitting> fittings;
+  for (const Placement& own : image.placements) {
+    SampleLaunch::Fitting& fitting = fittings.emplace_back(SampleLaunch::Fitting{own.target, {}});
+    for (size_t plane = 0; plane < std::min<size_t>(2, image.planes.size()); ++plane) {
+      const auto [across, down] = stretches_of(image, plane, own);
+      fitting.runs[plane][0] = tables.add(across);
+      fitting.runs[plane][1] = tables.add(down);
+    }
+  }
+  launch.fittings = resources.upload(fittings);
+  launch.fitting_count = std::ssize(fittings);
+  launch.runs = resources.upload(tables.runs);
+  launch.weights = resources.upload(tables.weights);
+  launch.pad = resources.upload(image.pad);
+  launch.out = resources.take<float>(volume(job.shape));
+  return launch;
+}
+
+}  // namespace keel::hip
