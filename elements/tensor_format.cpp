@@ -58,7 +58,7 @@ Owned<GstCaps> static_caps(const View& view) {
   return Owned<GstCaps>(gst_caps_new_simple(
       "other/tensors", "format", G_TYPE_STRING, "static", "num_tensors", G_TYPE_INT, 1,
       "dimensions", G_TYPE_STRING, format_dimensions(view.shape).c_str(), "types", G_TYPE_STRING,
-      name(view.type), "framerate", GST_TYPE_FRACTION, 0, 1, nullptr));
+      name(view.type), nullptr));
 }
 
 std::optional<double> to_number(const GValue* value) {

@@ -26,7 +26,7 @@ struct TensorFields {
 Shape parse_dimensions(const std::string& text);
 std::string format_dimensions(const Shape& shape);
 
-/// With the type and the shape, and a frame rate of 0.
+/// With the type and the shape, and any frame rate.
 Owned<GstCaps> static_caps(const View& view);
 
 /// An int or a double; on a launch line, 1 is an int.

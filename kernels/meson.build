@@ -74,7 +74,7 @@ foreach backend, target : backends
     include_directories: kernel_includes,
     gnu_symbol_visibility: 'inlineshidden',
     # Unoptimised objects would emit shared inline functions with this backend's instructions.
-    override_options: ['optimization=3'],
+    override_options: backend == 'scalar' ? [] : ['optimization=3'],
   )
 endforeach
 

@@ -101,7 +101,6 @@ std::vector<std::byte> store(const Arith::Constant& constant, const View& input,
 ArithJob::Argument to_argument(const Source& source, const View& result, int64_t channel) {
   size_t plane = 0;
   const View whole = source.whole();
-  if (size_on(whole, 'c') == 1) channel = 0;
   for (; plane + 1 < source.planes.size() && channel >= source.planes[plane].shape[3]; ++plane) {
     channel -= source.planes[plane].shape[3];
   }

@@ -12,6 +12,22 @@ void check_sample(const Sample& sample, const Values& planar) {
   check_close(permute(sample.stored(), view, "nchw"), view, planar);
 }
 
+Buffer unmappable(gsize size) {
+  static const GType kType = g_type_register_static_simple(
+      GST_TYPE_ALLOCATOR, "KeelTestClosedAllocator", sizeof(GstAllocatorClass),
+      [](gpointer own, gpointer) { GST_ALLOCATOR_CLASS(own)->free = [](GstAllocator*, GstMemory* memory) { delete memory; }; },
+      sizeof(GstAllocator), nullptr, {});
+  const Owned<GstObject> owner(GST_OBJECT(gst_object_ref_sink(g_object_new(kType, nullptr))));
+  GstAllocator* allocator = GST_ALLOCATOR(owner.get());
+  allocator->mem_map = [](GstMemory*, gsize, GstMapFlags) -> gpointer { return nullptr; };
+  allocator->mem_copy = [](GstMemory*, gssize, gssize) -> GstMemory* { return nullptr; };
+  auto* memory = new GstMemory;
+  gst_memory_init(memory, {}, allocator, nullptr, size, 0, 0, size);
+  Buffer buffer(gst_buffer_new());
+  gst_buffer_append_memory(buffer.get(), memory);
+  return buffer;
+}
+
 void flush(const Harness& harness) {
   gst_harness_push_event(harness.harness, gst_event_new_flush_start());
   gst_harness_push_event(harness.harness, gst_event_new_flush_stop(TRUE));
@@ -317,12 +333,7 @@ BOOST_AUTO_TEST_CASE(an_interlaced_frame_is_one_picture_and_separate_fields_are_
 
 BOOST_AUTO_TEST_CASE(memory_that_does_not_map_gives_an_error_and_no_buffer) {
   for_elements(kAll, [](const std::string& element) {
-    const Buffer buffer(gst_buffer_new_allocate(nullptr, 12, nullptr));
-    GstMapInfo writing;
-    gst_buffer_map(buffer.get(), &writing, GST_MAP_WRITE);
-    Harness(element).check_refuses(tensor_caps(kSmall), Buffer(gst_buffer_ref(buffer.get())),
-                                   {"cannot map"});
-    gst_buffer_unmap(buffer.get(), &writing);
+    Harness(element).check_refuses(tensor_caps(kSmall), unmappable(12), {"cannot map"});
   });
 }
 

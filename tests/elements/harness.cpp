@@ -175,9 +175,9 @@ void Harness::set_caps(const std::string& caps) const {
 
 GstFlowReturn Harness::push(Buffer buffer) const {
   if (!npy_header_.empty()) {
-    buffer.reset(gst_buffer_make_writable(buffer.release()));
-    const Buffer header = buffer_of({npy_header_.begin(), npy_header_.end()});
-    gst_buffer_prepend_memory(buffer.get(), gst_buffer_get_memory(header.get(), 0));
+    Buffer header = buffer_of({npy_header_.begin(), npy_header_.end()});
+    gst_buffer_copy_into(header.get(), buffer.get(), GST_BUFFER_COPY_METADATA, 0, -1);
+    if (const GstFlowReturn flow = gst_harness_push(harness, header.release()); flow != GST_FLOW_OK) return flow;
   }
   const GstFlowReturn flow = gst_harness_push(harness, buffer.release());
   if (flow != GST_FLOW_OK || !is("keelarith")) return flow;
