@@ -172,7 +172,8 @@ gboolean sink_event(GstAggregator* element, GstAggregatorPad* pad, GstEvent* eve
   }
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !is_operand) {
     // Otherwise the end would wait for an operand that nothing needs.
-    if (const auto operand = operand_pad(element)) Self::base->sink_event(element, operand.get(), gst_event_new_eos());
+    if (const auto operand = operand_pad(element))
+      Self::base->sink_event(element, operand.get(), gst_event_new_eos());
   }
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
     (is_operand ? state.operand_flush : state.sink_flush) = gst_event_get_seqnum(event);

@@ -92,9 +92,12 @@ void Stream::choose_output() {
   const Input& input = reader_.input();
   const GstCaps* downstream = (output_device_ ? device_caps_ : host_caps_).get();
   if (input.is_known() && (!operand_ || operand_reader_.input().is_known())) {
-    const auto before = std::exchange(output_, gst::negotiate(processor_->propose(context()), *settings_, input, downstream)).video;
+    const auto before = std::exchange(output_, gst::negotiate(processor_->propose(context()),
+                                                              *settings_, input, downstream))
+                            .video;
     // The padding of rows must not show what an output of another format left there.
-    if (output_.video && !(before && gst_video_info_is_equal(&*before, &*output_.video))) pool_ = {};
+    if (output_.video && !(before && gst_video_info_is_equal(&*before, &*output_.video)))
+      pool_ = {};
     // Planning now refuses bad properties at negotiation, and not at the first frame.
     processor_->reshape(context(), output_);
     follow_plan();

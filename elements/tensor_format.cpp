@@ -55,10 +55,10 @@ std::string format_dimensions(const Shape& shape) {
 }
 
 Owned<GstCaps> static_caps(const View& view) {
-  return Owned<GstCaps>(gst_caps_new_simple(
-      "other/tensors", "format", G_TYPE_STRING, "static", "num_tensors", G_TYPE_INT, 1,
-      "dimensions", G_TYPE_STRING, format_dimensions(view.shape).c_str(), "types", G_TYPE_STRING,
-      name(view.type), nullptr));
+  return Owned<GstCaps>(gst_caps_new_simple("other/tensors", "format", G_TYPE_STRING, "static",
+                                            "num_tensors", G_TYPE_INT, 1, "dimensions",
+                                            G_TYPE_STRING, format_dimensions(view.shape).c_str(),
+                                            "types", G_TYPE_STRING, name(view.type), nullptr));
 }
 
 std::optional<double> to_number(const GValue* value) {

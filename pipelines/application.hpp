@@ -47,6 +47,20 @@ class Pipeline {
     gst_object_unref(pad);
   }
 
+  /// Calls `taker` on the streaming thread, with each sample of an appsink that emits signals.
+  void take(const char* sink, void (*taker)(GstSample*)) const {
+    const auto pull = +[](GstElement* own, gpointer call) noexcept {
+      GstSample* sample = nullptr;
+      g_signal_emit_by_name(own, "pull-sample", &sample);
+      if (sample == nullptr) return GST_FLOW_FLUSHING;
+      reinterpret_cast<decltype(taker)>(call)(sample);
+      gst_sample_unref(sample);
+      return GST_FLOW_OK;
+    };
+    g_signal_connect((*this)[sink], "new-sample", G_CALLBACK(pull),
+                     reinterpret_cast<gpointer>(taker));
+  }
+
   /// Plays to the end, and throws the first error.
   void play(const std::function<void(const GstStructure*)>& on_statistics = {}) const {
     gst_element_set_state(pipeline_, GST_STATE_PLAYING);

@@ -1,3 +1,11 @@
+# GStreamer does not look under /usr/local, so there the plugin goes to GStreamer's own folder.
+install_directory = get_option('libdir') / 'gstreamer-1.0'
+run_path = '$ORIGIN/..'
+if get_option('prefix') == '/usr/local'
+  install_directory = gstreamer[0].get_variable('pluginsdir')
+  run_path = get_option('prefix') / get_option('libdir')
+endif
+
 plugin = shared_module(
   'gstkeel',
   'plugin.cpp',
@@ -6,8 +14,8 @@ plugin = shared_module(
   include_directories: project_root,
   gnu_symbol_visibility: 'inlineshidden',
   install: true,
-  install_rpath: '$ORIGIN/..',
-  install_dir: get_option('libdir') / 'gstreamer-1.0',
+  install_rpath: run_path,
+  install_dir: install_directory,
 )
 
 plugin_directory = meson.current_build_dir()

@@ -1,13 +1,3 @@
-# Debian's opencv4.pc needs every module; two libraries and their headers are enough.
-opencv_headers = meson.get_external_property('sys_root', '') + '/usr/include/opencv4'
-opencv = dependency('opencv4', required: false, include_type: 'system')
-if not opencv.found()
-  opencv_parts = []
-  foreach part : ['core', 'imgproc']
-    opencv_parts += cpp.find_library('opencv_' + part, required: get_option('tests'), disabler: true)
-  endforeach
-  opencv = declare_dependency(compile_args: ['-isystem', opencv_headers], dependencies: opencv_parts)
-endif
 boost_test = declare_dependency(
   # Boost 1.74 needs the second with clang.
   compile_args: ['-DBOOST_TEST_DYN_LINK', cpp.get_supported_arguments('-Wno-enum-constexpr-conversion')],
@@ -47,6 +37,9 @@ element_test_sources = ['elements/harness.cpp', 'elements/every_element.cpp']
 foreach suite : element_suites + ['clip', 'device']
   element_test_sources += 'elements' / suite + '_test.cpp'
 endforeach
+if get_option('b_sanitize') == 'thread'
+  element_test_sources += 'sanitizers/glib_order.cpp'
+endif
 gstreamer_check = []
 foreach part : ['gstreamer-check-1.0', 'gstreamer-controller-1.0']
   gstreamer_check += dependency(part)
@@ -112,17 +105,29 @@ if not meson.is_cross_build()
   test('clip', element_tests, args: '--run_test=clip', depends: plugin, env: launch_environment, suite: 'launch')
   # The system's Python is the one that has the system's numpy and Pillow.
   python = find_program('/usr/bin/python3', required: get_option('tests'), disabler: true)
-  foreach group : ['Launch', 'Examples', 'Docs']
+  groups = {
+    'launch': ['launch_test.py', 'Launch'],
+    'examples': ['launch_test.py', 'Examples'],
+    'docs': ['launch_test.py', 'Docs'],
+    'onnx': ['onnx_test.py', 'Nodes'],
+    'scarce': ['limits_test.py', 'Scarce'],
+    'large': ['limits_test.py', 'Large'],
+    'soak': ['limits_test.py', 'Soak'],
+  }
+  foreach title, group : groups
     test(
-      group.to_lower(),
+      title,
       python,
-      args: [files('launch_test.py'), group],
-      depends: [plugin, examples],
+      args: [files(group[0]), group[1]],
+      depends: [plugin, hip_module, examples],
       env: launch_environment,
-      suite: 'launch',
-      timeout: 120,
+      suite: title in ['large', 'soak'] ? 'long' : 'launch',
+      timeout: 600,
     )
   endforeach
 endif
 
+add_test_setup('usual', exclude_suites: 'long', is_default: true)
+
 subdir('bench')
+subdir('fuzz')

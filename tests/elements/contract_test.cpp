@@ -15,7 +15,9 @@ void check_sample(const Sample& sample, const Values& planar) {
 Buffer unmappable(gsize size) {
   static const GType kType = g_type_register_static_simple(
       GST_TYPE_ALLOCATOR, "KeelTestClosedAllocator", sizeof(GstAllocatorClass),
-      [](gpointer own, gpointer) { GST_ALLOCATOR_CLASS(own)->free = [](GstAllocator*, GstMemory* memory) { delete memory; }; },
+      [](gpointer own, gpointer) {
+        GST_ALLOCATOR_CLASS(own)->free = [](GstAllocator*, GstMemory* memory) { delete memory; };
+      },
       sizeof(GstAllocator), nullptr, {});
   const Owned<GstObject> owner(GST_OBJECT(gst_object_ref_sink(g_object_new(kType, nullptr))));
   GstAllocator* allocator = GST_ALLOCATOR(owner.get());

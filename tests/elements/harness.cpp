@@ -177,7 +177,8 @@ GstFlowReturn Harness::push(Buffer buffer) const {
   if (!npy_header_.empty()) {
     Buffer header = buffer_of({npy_header_.begin(), npy_header_.end()});
     gst_buffer_copy_into(header.get(), buffer.get(), GST_BUFFER_COPY_METADATA, 0, -1);
-    if (const GstFlowReturn flow = gst_harness_push(harness, header.release()); flow != GST_FLOW_OK) return flow;
+    if (const GstFlowReturn flow = gst_harness_push(harness, header.release()); flow != GST_FLOW_OK)
+      return flow;
   }
   const GstFlowReturn flow = gst_harness_push(harness, buffer.release());
   if (flow != GST_FLOW_OK || !is("keelarith")) return flow;

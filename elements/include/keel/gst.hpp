@@ -38,7 +38,8 @@ class KEEL_API MappedSample {
   std::unique_ptr<State> state_;
 };
 
-/// New caps for dense tensors, with any layout and quantization, at any frame rate. The caller unrefs them.
+/// New caps for dense tensors, with any layout and quantization, at any frame rate. The caller
+/// unrefs them.
 [[nodiscard]] KEEL_API GstCaps* caps_for(const View& view, bool on_device = false);
 
 /// A box in pixels.

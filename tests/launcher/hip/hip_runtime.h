@@ -31,7 +31,12 @@ inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(va
 
 enum hipError_t { hipSuccess, hipErrorInvalidValue, hipErrorOutOfMemory, hipErrorLaunchFailure };
 enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost };
-enum { hipDeviceAttributeWarpSize, hipEventDisableTiming, hipStreamNonBlocking, hipMemoryTypeDevice };
+enum {
+  hipDeviceAttributeWarpSize,
+  hipEventDisableTiming,
+  hipStreamNonBlocking,
+  hipMemoryTypeDevice
+};
 using hipStream_t = struct Queue*;
 using hipEvent_t = struct Place*;
 
@@ -52,7 +57,8 @@ hipError_t hipFree(void* memory);
 hipError_t hipHostMalloc(void** memory, size_t bytes, unsigned flags);
 hipError_t hipHostFree(void* memory);
 hipError_t hipPointerGetAttributes(hipPointerAttribute_t* attributes, const void* memory);
-hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind kind, hipStream_t stream);
+hipError_t hipMemcpyAsync(void* to, const void* from, size_t bytes, hipMemcpyKind kind,
+                          hipStream_t stream);
 hipError_t hipMemsetAsync(void* to, int value, size_t bytes, hipStream_t stream);
 
 hipError_t hipStreamCreateWithFlags(hipStream_t* stream, unsigned flags);
