@@ -16,6 +16,8 @@ gboolean register_elements(GstPlugin* plugin) {
 
 void register_plugin() {
   if (!gst_is_initialized()) fail("register_plugin needs gst_init first");
+  // Registering again would free the factories that the elements' classes point to.
+  if (g_type_from_name(kNormalize.type_name) != 0) return;
   gst_plugin_register_static(GST_VERSION_MAJOR, GST_VERSION_MINOR, "keel", kPluginDescription,
                              register_elements, KEEL_VERSION, "MIT/X11", "keel", "keel",
                              kPluginOrigin);

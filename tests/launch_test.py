@@ -235,7 +235,7 @@ class Docs(InFolder):
                 stated = usual.strip().split(", ")
                 if len(stated) == names.count("`") // 2 and re.match(r"[\d`]|true|false", stated[0]):
                     stated = stated[re.findall(r"`([\w-]+)`", names).index(spec.name)].strip("`")
-                    real = spec.get_default_value()
+                    real = Gst.ElementFactory.make(name).get_property(spec.name)
                     real = getattr(real, "value_nick", real)
                     if isinstance(real, bool | str):
                         self.assertEqual(str(real).lower(), stated, spec.name)

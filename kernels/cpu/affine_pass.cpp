@@ -14,6 +14,7 @@ constexpr int64_t kFloat = sizeof(float);
 constexpr int64_t kPixelSize = 4;
 constexpr int64_t kLongestPeriod = 256;
 constexpr int64_t kWidestVector = 16;
+constexpr int64_t kWidestBlock = 4 * kWidestVector;
 
 /// Copies coefficients with any strides into dense rows.
 CoefficientArrays spread_out(const Kernels& kernels, const CoefficientArrays& from,
@@ -63,17 +64,17 @@ AffinePass::AffinePass(const Kernels& kernels, Type in, Type out, const Finish& 
       in_size_(size_of(in)),
       out_size_(size_of(out)),
       finish_(finish),
-      cached_finish_(finish),
       bytes_to_floats_(in == Type::uint8 && out == Type::float32 &&
                        finish.activation == Activation::none) {
+  finish_.in_type = in;
+  finish_.out_type = out;
+  cached_finish_ = finish_;
   cached_finish_.stream = false;
-  constexpr size_t kFloats = index_of(Type::float32);
-  const bool activated = finish.activation != Activation::none;
-  load_ = activated ? nullptr : kernels.affine[index_of(in)][index_of(out)];
-  if (load_ != nullptr) return;
-  load_ = activated ? kernels.activate[index_of(in)][static_cast<size_t>(finish.activation)]
-                    : kernels.affine[index_of(in)][kFloats];
-  if (out != Type::float32) store_ = kernels.affine[kFloats][index_of(out)];
+  const auto activation = static_cast<size_t>(finish.activation);
+  kernel_ = kernels.convert[activation];
+  if (out != Type::float32) return;
+  if (in == Type::float32) kernel_ = kernels.activate[activation];
+  if (finish.activation == Activation::none) kernel_ = kernels.to_floats[index_of(in)];
 }
 
 void AffinePass::run(Loops loops, const std::byte* in, std::byte* out,
@@ -94,15 +95,16 @@ bool AffinePass::is_dense(const Axis& axis, int64_t inner_size) const {
 bool AffinePass::is_periodic(const Loops& loops) const {
   if (loops.rank() < 2) return false;
   const int64_t period = loops[0].size;
-  return period <= kLongestPeriod && (period % kWidestVector != 0 || period < 64) &&
-         is_dense(loops[0], 1) && is_dense(loops[1], period) &&
-         loops[1].stride[kCoefficient] == 0 && loops[1].size >= 4 * kWidestVector;
+  return period <= kLongestPeriod && period % kWidestBlock != 0 && is_dense(loops[0], 1) &&
+         is_dense(loops[1], period) && loops[1].stride[kCoefficient] == 0 &&
+         loops[1].size >= 4 * kWidestVector;
 }
 
 void AffinePass::run_periodic(Loops& loops, const Cursor& start, Scratch& scratch) const {
   const Axis period = loops.take(0);
   const int64_t total = period.size * loops.take(0).size;
-  const int64_t columns = round_up(kLongestPeriod / 2, std::lcm(period.size, kWidestVector));
+  const int64_t columns = round_up(
+      kLongestPeriod / 2, std::lcm(period.size, period.size <= 64 ? kWidestBlock : kWidestVector));
   const float* repeated = nullptr;
   CoefficientArrays pattern{};
   loops.for_each([&](const auto& offsets) {
@@ -114,9 +116,9 @@ void AffinePass::run_periodic(Loops& loops, const Cursor& start, Scratch& scratc
     }
     const auto run_from = [&](int64_t first, int64_t rows, int64_t width) {
       if (rows * width == 0) return;
-      run_rows({at.in + first * in_size_, columns * in_size_, at.out + first * out_size_,
-                columns * out_size_, pattern, 0, true, rows, width},
-               finish_, scratch);
+      kernel_({at.in + first * in_size_, columns * in_size_, at.out + first * out_size_,
+               columns * out_size_, pattern, 0, true, rows, width},
+              finish_);
     };
     run_from(0, total / columns, columns);
     run_from(total - total % columns, 1, total % columns);
@@ -136,8 +138,10 @@ std::pair<AffinePass::Axis, AffinePass::Axis> AffinePass::take_sheet(Loops& loop
       loops[0].size <= kPixelSize && loops.rank() > 1 && loops[1].size > loops[0].size;
   const Axis second = loops.take(in_pixels || innermost_out == 0 ? 1 : innermost_out);
   const Axis first = loops.take(0);
-  // In a transposition, the narrower type is the one that moves.
-  const bool along_output = innermost_out != 0 && second.size > kPixelSize && in_size_ <= out_size_;
+  // In a transposition, the narrower type is the one that moves, unless that makes rows short.
+  const bool along_output = innermost_out != 0 && (std::min(first.size, second.size) < kWidestBlock
+                                                       ? second.size > first.size
+                                                       : in_size_ <= out_size_);
   return in_pixels || along_output ? std::pair{second, first} : std::pair{first, second};
 }
 
@@ -193,33 +197,12 @@ void AffinePass::run_tile(const Axis& x, const Axis& y, const Cursor& at, Scratc
                                    y.stride[kCoefficient], shared ? 1 : y.size, x.size, scratch);
     rows.coefficient_stride = shared ? 0 : x.size;
   }
-  if (x.stride[kOut] == out_size_) return run_rows(rows, finish_, scratch);
+  if (x.stride[kOut] == out_size_) return kernel_(rows, finish_);
   rows.out = as_bytes(scratch.out.data());
   rows.out_stride = x.size * out_size_;
-  run_rows(rows, cached_finish_, scratch);
+  kernel_(rows, cached_finish_);
   kernels_->copy[out_size_ - 1]({rows.out, out_size_, rows.out_stride},
                                 {at.out, x.stride[kOut], y.stride[kOut]}, y.size, x.size);
-}
-
-void AffinePass::run_rows(const AffineRows& rows, const Finish& finish, Scratch& scratch) const {
-  if (store_ == nullptr) return load_(rows, finish);
-  constexpr int64_t kStep = kTileSize / 2;
-  std::byte* floats = as_bytes(scratch.floats.data());
-  const int64_t rows_at_once = std::max<int64_t>(1, kStep / rows.columns);
-  for (int64_t row = 0; row < rows.rows; row += rows_at_once) {
-    for (int64_t column = 0; column < rows.columns; column += kStep) {
-      const int64_t height = std::min(rows_at_once, rows.rows - row);
-      const int64_t width = std::min(kStep, rows.columns - column);
-      load_({rows.in + row * rows.in_stride + column * in_size_, rows.in_stride, floats,
-             width * kFloat,
-             rows.coefficients + (row * rows.coefficient_stride + (rows.per_column ? column : 0)),
-             rows.coefficient_stride, rows.per_column, height, width},
-            cached_finish_);
-      store_({floats, width * kFloat, rows.out + row * rows.out_stride + column * out_size_,
-              rows.out_stride, identity_coefficients(), 0, false, height, width},
-             finish);
-    }
-  }
 }
 
 }  // namespace keel::cpu

@@ -35,7 +35,6 @@ class AffinePass {
   void run_periodic(Loops& loops, const Cursor& start, Scratch& scratch) const;
   void run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const;
   void run_tile(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const;
-  void run_rows(const AffineRows& rows, const Finish& finish, Scratch& scratch) const;
 
   const Kernels* kernels_;
   int64_t in_size_;
@@ -44,9 +43,7 @@ class AffinePass {
   /// The finish for a tile, which must stay in the cache.
   Finish cached_finish_;
   bool bytes_to_floats_;
-  /// One kernel for the pair of types or, with `store_`, two through float32.
-  AffineKernel load_;
-  AffineKernel store_ = nullptr;
+  AffineKernel kernel_;
 };
 
 }  // namespace keel::cpu

@@ -15,7 +15,7 @@ using Channel = DepthwiseJob::Channel;
 /// kM runs over the outputs that one channel of the input makes.
 enum : size_t { kN, kH, kW, kC, kM };
 
-constexpr int64_t kBandBytes = 64 << 10;
+constexpr int64_t kBandBytes = 256 << 10;
 constexpr int64_t kTileRows = 16;
 /// This many channels fill a vector.
 constexpr int64_t kManyChannels = 16;
@@ -140,7 +140,9 @@ class PlaneFilter {
 
     tile_ = shape_;
     tile_[kN] = 1;
-    tile_[kH] = divide_up(shape_[kH], divide_up(shape_[kH], kTileRows));
+    const int64_t row_bytes = shape_[kW] * (interleaved_ ? channels : 1) * size_;
+    const int64_t rows = std::max(kTileRows, kBandBytes / 4 / row_bytes);
+    tile_[kH] = divide_up(shape_[kH], divide_up(shape_[kH], rows));
     if (!interleaved_)
       tile_[kC] = std::min<int64_t>(shape_[kC], std::abs(input_.strides[kC]) == size_ ? 4 : 1);
     for (const size_t axis : {kW, kH}) {

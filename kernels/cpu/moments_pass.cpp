@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "core/formulas.hpp"
+#include "cpu/mover.hpp"
 
 namespace keel::cpu {
 namespace {
@@ -125,6 +126,10 @@ class Walk {
     const int64_t size = size_of(type_);
     const bool adjacent = loops.rank() > 0 && loops[0].stride[kIn] == size;
     if (adjacent && is_reduced(loops[0]) && has_runs(loops)) {
+      // Many short groups are cheaper side by side, though that takes a transposition.
+      const int64_t shortest = sums_bytes() ? 32 : 64;
+      if (!forced && volume(loops, true) < shortest && volume(loops, false) >= shortest)
+        return false;
       along_runs(loops, seen);
     } else if (adjacent && !is_reduced(loops[0]) && loops[0].size > kMaxColumns) {
       for_parts(loops, 0, kMaxColumns, seen,
@@ -138,10 +143,13 @@ class Walk {
   }
 
  private:
+  [[nodiscard]] bool sums_bytes() const { return size_of(type_) == 1 && groups_.m2 == nullptr; }
+
   [[nodiscard]] bool has_runs(const Loops& loops) const {
     const int64_t length = loops[0].size;
     const int64_t count = volume(loops, true);
     // Columns cost more to fold into groups, and less for each value if runs are short or bytes.
+    if (sums_bytes() && length >= 512) return true;
     if (size_of(type_) == 1 && count >= 4096) return false;
     return length >= 512 || (length >= kShortest && count / length < 16);
   }
@@ -240,8 +248,8 @@ MomentsPass::MomentsPass(const Kernels& kernels, Type type,
     : kernels_(&kernels),
       type_(type),
       centres_(centres),
-      staged_type_(centres || !is_integer(type) ? Type::float32 : type),
-      stage_(kernels, type, staged_type_, finish_for({.type = staged_type_})) {}
+      staged_type_(centres ? Type::float32 : type),
+      stage_(kernels, type, staged_type_, {}) {}
 
 void MomentsPass::run(Loops loops, const std::byte* in, MomentArrays groups, int64_t seen,
                       Scratch& scratch) const {
@@ -252,9 +260,11 @@ void MomentsPass::run(Loops loops, const std::byte* in, MomentArrays groups, int
       Walk(*kernels_, type_, in, groups, scratch).run(loops, seen, total < 2 * kShortest)) {
     return;
   }
-  if (total > kTileSize) {
+  const int64_t most = kTileSize * int64_t{sizeof(float)} / size_of(staged_type_);
+  if (total > most) {
     const size_t outermost = loops.rank() - 1;
-    const int64_t longest = std::max<int64_t>(1, kTileSize / (total / loops[outermost].size));
+    const int64_t fitting = std::max<int64_t>(1, most / (total / loops[outermost].size));
+    const int64_t longest = fitting > 64 ? fitting / 64 * 64 : fitting;
     return for_parts(loops, outermost, longest, seen, [&](const Loops& part, int64_t before) {
       run(part, in, groups, before, scratch);
     });
@@ -276,7 +286,15 @@ void MomentsPass::run(Loops loops, const std::byte* in, MomentArrays groups, int
     }
   }
   std::byte* tile = as_bytes(scratch.staged.data());
-  stage_.run(copy, in, tile, centres_.value_or(identity_coefficients()), scratch);
+  if (centres_) {
+    stage_.run(copy, in, tile, *centres_, scratch);
+  } else {
+    Nest<2> move;
+    move.origin = {0, copy.origin[0]};
+    for (size_t axis = 0; axis < copy.rank(); ++axis)
+      move.add(copy[axis].size, {copy[axis].stride[1], copy[axis].stride[0]});
+    move_values(*kernels_, size_of(type_), move, tile, in);
+  }
   staged.simplify();
   Walk(*kernels_, staged_type_, tile, groups, scratch).run(staged, seen, true);
 }

@@ -46,13 +46,9 @@ std::vector<uint8_t> pack(const GstVideoInfo& info, const Picture& components) {
   std::vector<uint8_t> bytes(info.size, 0xFF);
   for_samples(info, [&](int component, int y, int x, int64_t offset) {
     const int value = static_cast<int>(components[component](y, x)) << info.finfo->shift[component];
-    if (info.finfo->depth[0] == 8) {
-      bytes[offset] = value;
-    } else if (GST_VIDEO_FORMAT_INFO_IS_LE(info.finfo)) {
-      GST_WRITE_UINT16_LE(&bytes[offset], value);
-    } else {
-      GST_WRITE_UINT16_BE(&bytes[offset], value);
-    }
+    const bool big = info.finfo->depth[0] > 8 && !GST_VIDEO_FORMAT_INFO_IS_LE(info.finfo);
+    bytes[offset + (big ? 1 : 0)] = value;
+    if (info.finfo->depth[0] > 8) bytes[offset + (big ? 0 : 1)] = value >> 8;
   });
   return bytes;
 }
@@ -117,9 +113,8 @@ Picture Sample::picture() const {
   for_samples(info, [&](int component, int y, int x, int64_t offset) {
     picture[component](y, x) = data[offset];
     if (info.finfo->depth[0] == 8) return;
-    picture[component](y, x) = GST_VIDEO_FORMAT_INFO_IS_LE(info.finfo)
-                                   ? GST_READ_UINT16_LE(&data[offset])
-                                   : GST_READ_UINT16_BE(&data[offset]);
+    const int low = GST_VIDEO_FORMAT_INFO_IS_LE(info.finfo) ? 0 : 1;
+    picture[component](y, x) = data[offset + low] + 256 * data[offset + 1 - low];
   });
   return picture;
 }

@@ -50,7 +50,8 @@ class FuzzedElement {
             .release());
     stream->set_input(upstream);
     Owned<GstCaps> caps = stream->negotiate(allowed.get(), downstream);
-    require(gst_caps_is_fixed(caps.get()) && gst_caps_can_intersect(caps.get(), downstream));
+    require(gst_caps_is_fixed(caps.get()) &&
+            (stream->passes_through() || gst_caps_can_intersect(caps.get(), downstream)));
     return caps;
   }
 

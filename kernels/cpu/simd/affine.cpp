@@ -16,8 +16,7 @@ KEEL_INLINE bool is_whole_lines(const std::byte* start, uintptr_t bytes) {
 /// which may overlap. Computing a value twice is harmless, since the output is not the input.
 template <int64_t kOutBytes, class Single, class Pair>
 HWY_INLINE void cover(const std::byte* out, int64_t columns, Single single, Pair pair) {
-  // Emulated vectors gain nothing from the extra copies of the code, which are slow to compile.
-  if constexpr (HWY_TARGET == HWY_EMU128) return for_vectors(kFloats, columns, single);
+  if constexpr (!kUnrolls) return for_vectors(kFloats, columns, single);
   const int64_t step = lanes(kFloats);
   if (columns < step) return single(0, columns);
   const auto address = reinterpret_cast<uintptr_t>(out) / kOutBytes;
@@ -27,61 +26,102 @@ HWY_INLINE void cover(const std::byte* out, int64_t columns, Single single, Pair
   for (; column < columns; column += step) single(HWY_MIN(column, columns - step), Whole{});
 }
 
-template <Type kIn, Type kOut, Activation kActivation, bool kPerColumn>
-HWY_INLINE void affine_rows(const AffineRows rows, const Finish finish) {
-  const Saturation saturation(finish);
+/// The coefficients of a row.
+template <Activation kActivation, bool kPerColumn>
+struct Line {
+  HWY_INLINE Line(const AffineRows& rows, int64_t row, float out_scale)
+      : arrays{rows.coefficients.centre + row * rows.coefficient_stride,
+               rows.coefficients.gain + row * rows.coefficient_stride,
+               rows.coefficients.bias + row * rows.coefficient_stride},
+        first{*arrays.centre, *arrays.gain, *arrays.bias},
+        scale(out_scale) {}
+
+  template <class Count = Whole>
+  HWY_INLINE FloatVec operator()(FloatVec x, int64_t column, Count count = {}) const {
+    const auto at = [&](const float* array, float only) KEEL_LAMBDA {
+      return kPerColumn ? load(kFloats, array + column, count) : splat(only);
+    };
+    const FloatVec y = hn::MulAdd(hn::Sub(x, at(arrays.centre, first.centre)),
+                                  at(arrays.gain, first.gain), at(arrays.bias, first.bias));
+    if constexpr (kActivation == Activation::none) return y;
+    return hn::Mul(activate<kActivation>(y), splat(scale));
+  }
+
+  CoefficientArrays arrays;
+  Coefficients first;
+  float scale;
+};
+
+template <Type kIn, Activation kActivation, bool kPerColumn>
+void to_floats(const AffineRows rows, const Finish finish) {
   for (int64_t row = 0; row < rows.rows; ++row) {
     const std::byte* in = rows.in + row * rows.in_stride;
     std::byte* out = rows.out + row * rows.out_stride;
-    const float* centre = rows.coefficients.centre + row * rows.coefficient_stride;
-    const float* gain = rows.coefficients.gain + row * rows.coefficient_stride;
-    const float* bias = rows.coefficients.bias + row * rows.coefficient_stride;
-    const FloatVec row_centre = splat(*centre);
-    const FloatVec row_gain = splat(*gain);
-    const FloatVec row_bias = splat(*bias);
-
+    const Line<kActivation, kPerColumn> line(rows, row, finish.scale);
     const auto compute = [&](int64_t column, auto count) KEEL_LAMBDA {
-      const FloatVec x = load_as_float<kIn>(in, column, count);
-      FloatVec y;
-      if constexpr (kPerColumn) {
-        y = hn::MulAdd(hn::Sub(x, load(kFloats, centre + column, count)),
-                       load(kFloats, gain + column, count), load(kFloats, bias + column, count));
-      } else {
-        y = hn::MulAdd(hn::Sub(x, row_centre), row_gain, row_bias);
-      }
-      if constexpr (kActivation != Activation::none)
-        y = hn::Mul(activate<kActivation>(y), splat(finish.scale));
-      return y;
+      return line(load_as_float<kIn>(in, column, count), column, count);
     };
     const auto write = [&](int64_t column, auto count) KEEL_LAMBDA {
-      store_from_float<kOut, kIn>(compute(column, count), out, column, count, saturation);
+      store(compute(column, count), kFloats, out + column * sizeof(float), count);
     };
-    if constexpr (KEEL_X86 && kOut == Type::float32) {
-      if (finish.stream && is_whole_lines(out, rows.columns * sizeof(float))) {
-        for (int64_t column = 0; column < rows.columns; column += lanes(kFloats)) {
-          hn::Stream(compute(column, Whole{}), kFloats, reinterpret_cast<float*>(out) + column);
-        }
-        continue;
+    if (KEEL_X86 && finish.stream && is_whole_lines(out, rows.columns * sizeof(float))) {
+      for (int64_t column = 0; column < rows.columns; column += lanes(kFloats)) {
+        hn::Stream(compute(column, Whole{}), kFloats, reinterpret_cast<float*>(out) + column);
       }
+      continue;
     }
-    cover<kBytes<kOut>>(out, rows.columns, write, [&](int64_t first, int64_t second) KEEL_LAMBDA {
+    cover<sizeof(float)>(out, rows.columns, write, [&](int64_t first, int64_t second) KEEL_LAMBDA {
       // Two at once hide the latency of an activation.
       const FloatVec left = compute(first, Whole{});
       const FloatVec right = compute(second, Whole{});
-      store_from_float<kOut, kIn>(left, out, first, Whole{}, saturation);
-      store_from_float<kOut, kIn>(right, out, second, Whole{}, saturation);
+      store(left, kFloats, out + first * sizeof(float));
+      store(right, kFloats, out + second * sizeof(float));
     });
   }
   if (finish.stream) hwy::FlushStream();
 }
 
-template <Type kIn, Type kOut, Activation kActivation>
-void affine(const AffineRows& rows, const Finish& finish) {
-  if (rows.per_column) {
-    affine_rows<kIn, kOut, kActivation, true>(rows, finish);
-  } else {
-    affine_rows<kIn, kOut, kActivation, false>(rows, finish);
+/// The types are chosen for each block of four vectors, by branches that always go the same way.
+template <Activation kActivation, bool kPerColumn>
+void convert(const AffineRows rows, const Finish finish) {
+  const Saturation saturation(finish);
+  const int64_t step = lanes(kFloats);
+  const int64_t in_bytes = bytes_of(finish.in_type);
+  const int64_t out_bytes = bytes_of(finish.out_type);
+  const bool may_be_nan = finish.in_type > Type::int16;
+  // A short rest is cheaper by single vectors than as a block that overlaps the last.
+  const int64_t rest = rows.columns & (4 * step - 1);
+  const int64_t blocks_end = !kUnrolls                            ? 0
+                             : rest > step && rows.columns > rest ? rows.columns
+                                                                  : rows.columns - rest;
+  for (int64_t row = 0; row < rows.rows; ++row) {
+    const std::byte* in = rows.in + row * rows.in_stride;
+    std::byte* out = rows.out + row * rows.out_stride;
+    const Line<kActivation, kPerColumn> line(rows, row, finish.scale);
+    for (int64_t column = 0; kUnrolls && column < blocks_end; column += 4 * step) {
+      const int64_t at = HWY_MIN(column, blocks_end - 4 * step);
+      FloatVec a, b, c, d;
+      load_four(finish.in_type, in + at * in_bytes, a, b, c, d);
+      store_four(finish.out_type, may_be_nan, line(a, at), line(b, at + step),
+                 line(c, at + 2 * step), line(d, at + 3 * step), out + at * out_bytes, saturation);
+    }
+    for_vectors(kFloats, rows.columns - blocks_end, [&](int64_t index, auto count) KEEL_LAMBDA {
+      const int64_t column = blocks_end + index;
+      FloatVec values;
+      with_type(finish.in_type, [&]<Type kType>() KEEL_LAMBDA {
+        values = load_as_float<kType>(in, column, count);
+      });
+      values = line(values, column, count);
+      with_type(finish.out_type, [&]<Type kType>() KEEL_LAMBDA {
+        store_from_float<kType, Type::float32>(values, out, column, count, saturation);
+      });
+    });
   }
+}
+
+template <auto kByRow, auto kByColumn>
+void either(const AffineRows& rows, const Finish& finish) {
+  (rows.per_column ? kByColumn : kByRow)(rows, finish);
 }
 
 template <int kStep>
@@ -123,30 +163,25 @@ void affine_any_pixels(const AffineRows& rows, int64_t step) {
   (step == 3 ? affine_pixels<3> : affine_pixels<4>)(rows);
 }
 
-template <Type kIn, Type kOut>
-void add_pair(Kernels& kernels) {
-  kernels.affine[static_cast<size_t>(kIn)][static_cast<size_t>(kOut)] =
-      affine<kIn, kOut, Activation::none>;
+template <Activation kActivation>
+void add_activation(Kernels& kernels) {
+  constexpr auto kIndex = static_cast<size_t>(kActivation);
+  kernels.activate[kIndex] = either<to_floats<Type::float32, kActivation, false>,
+                                    to_floats<Type::float32, kActivation, true>>;
+  kernels.convert[kIndex] = either<convert<kActivation, false>, convert<kActivation, true>>;
 }
 
 }  // namespace
 
 void add_affine_kernels(Kernels& kernels) {
   for_types([&]<Type kType>(size_t index) {
-    add_pair<kType, Type::float32>(kernels);
-    add_pair<Type::float32, kType>(kernels);
-    const auto add = [&]<Activation kActivation>() {
-      kernels.activate[index][static_cast<size_t>(kActivation)] =
-          affine<kType, Type::float32, kActivation>;
-    };
-    add.template operator()<Activation::relu>();
-    add.template operator()<Activation::silu>();
-    add.template operator()<Activation::gelu>();
+    kernels.to_floats[index] =
+        either<to_floats<kType, Activation::none, false>, to_floats<kType, Activation::none, true>>;
   });
-  add_pair<Type::uint8, Type::uint8>(kernels);
-  add_pair<Type::uint8, Type::int8>(kernels);
-  add_pair<Type::uint8, Type::float16>(kernels);
-  add_pair<Type::float16, Type::float16>(kernels);
+  add_activation<Activation::none>(kernels);
+  add_activation<Activation::relu>(kernels);
+  add_activation<Activation::silu>(kernels);
+  add_activation<Activation::gelu>(kernels);
   kernels.affine_pixels = affine_any_pixels;
 }
 

@@ -11,11 +11,6 @@ using Op = Arith::Op;
 constexpr Floats kFloats;
 constexpr int64_t kMostValues = 4 * hn::MaxLanes(kFloats);
 
-/// size_of, which must not be emitted with this target's instructions.
-HWY_INLINE int64_t bytes_of(Type type) {
-  return type >= Type::float32 ? 4 : type <= Type::int8 ? 1 : 2;
-}
-
 /// A side's row as whole blocks. `spare` takes one that repeats a value, or is too short.
 HWY_INLINE const std::byte* blocks_of(const ArithRows::Side& side, int64_t row, int64_t columns,
                                       std::byte* spare) {
@@ -59,9 +54,18 @@ HWY_INLINE void for_blocks(const ArithRows job, Body body) {
 /// Calls body(std::integral_constant) with the op.
 template <class Body>
 HWY_INLINE void with_op(Op op, Body body) {
-  [&]<int... kIndex>(std::integer_sequence<int, kIndex...>) KEEL_LAMBDA {
-    ((op == Op{kIndex} ? body(std::integral_constant<Op, Op{kIndex}>{}) : void()), ...);
-  }(std::make_integer_sequence<int, static_cast<int>(Op::less_equal) + 1>{});
+#define KEEL_CASE(name) \
+  case Op::name:        \
+    return body(std::integral_constant<Op, Op::name>{})
+  // clang-format off
+  switch (op) {
+    KEEL_CASE(add); KEEL_CASE(sub); KEEL_CASE(mul); KEEL_CASE(div); KEEL_CASE(min); KEEL_CASE(max);
+    KEEL_CASE(absdiff); KEEL_CASE(squared_diff); KEEL_CASE(pow); KEEL_CASE(prelu); KEEL_CASE(equal);
+    KEEL_CASE(not_equal); KEEL_CASE(greater); KEEL_CASE(greater_equal); KEEL_CASE(less);
+    KEEL_CASE(less_equal);
+  }
+  // clang-format on
+#undef KEEL_CASE
 }
 
 /// A block in float64, as a plain loop that compilers vectorise. The result replaces x.
@@ -88,21 +92,28 @@ HWY_INLINE FloatVec log2(FloatVec x) {
       hn::ConvertTo(kFloats, exponent));
 }
 
-/// NaN wherever float32 would not be within 1e-5, and for the special cases of pow.
-HWY_INLINE FloatVec usual_power(FloatVec x, FloatVec y) {
+/// Within 1e-5 up to 2^40, and 4e-5 beyond. It is `unsure` of results between 2^`largest` and
+/// infinity, and of arguments that are not finite, or are very large or very small.
+HWY_INLINE FloatVec power(FloatVec x, FloatVec y, float largest, hn::Mask<Floats>& unsure) {
+  const FloatVec zero = splat(0.0F);
   const FloatVec size = hn::Abs(x);
-  const FloatVec exponent = hn::Mul(y, log2(size));
+  const auto is_zero = hn::Eq(x, zero);
+  const FloatVec of_zero =
+      hn::IfThenZeroElse(hn::Eq(y, zero), hn::CopySign(splat(999.0F), hn::Neg(y)));
+  const FloatVec exponent = hn::IfThenElse(is_zero, of_zero, hn::Mul(y, log2(size)));
+  const auto is_normal = hn::And(hn::Ge(size, splat(0x1p-126F)), hn::IsFinite(x));
+  const auto is_usual = hn::And(hn::Or(is_zero, is_normal), hn::Lt(hn::Abs(y), splat(0x1p22F)));
+  const auto is_large = hn::And(hn::Gt(exponent, splat(largest)), hn::Lt(exponent, splat(129.0F)));
+  unsure = hn::Or(unsure, hn::Or(is_large, hn::Not(is_usual)));
+
+  const FloatVec magnitude =
+      hn::IfThenElse(hn::Gt(exponent, splat(125.0F)), splat(INFINITY),
+                     hn::IfThenZeroElse(hn::Lt(exponent, splat(-125.0F)), power_of_two(exponent)));
   const FloatVec shifted = hn::Add(y, splat(kShifter));
   const auto is_whole = hn::Eq(hn::Sub(shifted, splat(kShifter)), y);
-  const auto is_zero = hn::And(hn::Eq(x, splat(0.0F)), hn::Gt(y, splat(0.0F)));
-  const auto is_normal = hn::And(hn::Ge(size, splat(0x1p-126F)), hn::IsFinite(x));
-  const auto in_range = hn::And(hn::Lt(hn::Abs(exponent), splat(40.0F)), is_normal);
-  const auto usual = hn::And(hn::And(hn::Or(is_zero, in_range), hn::Lt(hn::Abs(y), splat(0x1p22F))),
-                             hn::Or(is_whole, hn::Ge(x, splat(0.0F))));
   const FloatVec odd = from_bits(hn::ShiftLeft<31>(to_bits(hn::IfThenElseZero(is_whole, shifted))));
-  const FloatVec result =
-      hn::Or(hn::IfThenZeroElse(is_zero, power_of_two(exponent)), hn::And(x, odd));
-  return hn::IfThenElse(usual, result, splat(NAN));
+  return hn::IfThenElse(hn::Or(is_whole, hn::Ge(x, zero)), hn::Or(magnitude, hn::And(x, odd)),
+                        splat(NAN));
 }
 
 template <Op kOp>
@@ -116,7 +127,6 @@ HWY_INLINE FloatVec in_floats(FloatVec x, FloatVec y) {
   if constexpr (kOp == Op::max) return hn::IfThenElse(hn::Or(hn::Gt(x, y), hn::IsNaN(x)), x, y);
   if constexpr (kOp == Op::absdiff) return hn::Abs(hn::Sub(x, y));
   if constexpr (kOp == Op::squared_diff) return hn::Mul(hn::Sub(x, y), hn::Sub(x, y));
-  if constexpr (kOp == Op::pow) return usual_power(x, y);
   if constexpr (kOp == Op::prelu) return hn::IfThenElse(hn::Lt(x, splat(0.0F)), hn::Mul(x, y), x);
   if constexpr (kOp == Op::equal) return truth(hn::Eq(x, y));
   if constexpr (kOp == Op::not_equal) return truth(hn::Not(hn::Eq(x, y)));
@@ -126,17 +136,6 @@ HWY_INLINE FloatVec in_floats(FloatVec x, FloatVec y) {
   if constexpr (kOp == Op::less_equal) return truth(hn::Le(x, y));
 }
 
-HWY_INLINE void load_four(Type type, const std::byte* from, FloatVec& a, FloatVec& b, FloatVec& c,
-                          FloatVec& d) {
-  with_type(type, [&]<Type kType>() KEEL_LAMBDA {
-    const int64_t step = lanes(kFloats);
-    a = load_as_float<kType>(from, 0);
-    b = load_as_float<kType>(from, step);
-    c = load_as_float<kType>(from, 2 * step);
-    d = load_as_float<kType>(from, 3 * step);
-  });
-}
-
 /// Loads a block of each side and leaves the result of in_doubles in `x`.
 HWY_NOINLINE void block_in_doubles(const ArithRows& job, const ArithFormula& formula,
                                    const std::byte* first, const std::byte* second, float* x) {
@@ -144,8 +143,8 @@ HWY_NOINLINE void block_in_doubles(const ArithRows& job, const ArithFormula& for
   for (int side = 0; side < 2; ++side) {
     FloatVec a, b, c, d;
     load_four(job.in[side].type, side == 0 ? first : second, a, b, c, d);
-    store_four<Type::float32, Type::float32>(
-        a, b, c, d, reinterpret_cast<std::byte*>(side == 0 ? x : y), Saturation({}));
+    store_four<Type::float32>(a, b, c, d, reinterpret_cast<std::byte*>(side == 0 ? x : y),
+                              Saturation({}));
   }
   in_doubles(formula, job.out_type <= Type::int16, x, y);
 }
@@ -154,7 +153,14 @@ void reals(const ArithRows& given, const ArithFormula& formula, const Finish& fi
   const ArithRows job = given;
   const Saturation saturation(finish);
   const Op op = formula.op;
-  const bool narrow = formula.method == ArithFormula::Method::floats;
+  // A comparison in float32 is that in float64, but for values that are all but equal.
+  const bool checks = formula.method == ArithFormula::Method::doubles && op >= Op::equal &&
+                      HWY_MIN(formula.gain[0], formula.gain[1]) > 0x1p-40 &&
+                      HWY_MAX(formula.gain[0], formula.gain[1]) < 0x1p40;
+  const bool narrow = formula.method == ArithFormula::Method::floats || checks;
+  const bool may_be_nan = op < Op::equal && (op == Op::div || op == Op::pow ||
+                                             HWY_MAX(job.in[0].type, job.in[1].type) > Type::int16);
+  const float largest_exponent = job.out_type > Type::int16 ? 40 : 200;
   const float zero[2] = {static_cast<float>(formula.zero[0]), static_cast<float>(formula.zero[1])};
   const float gain[2] = {static_cast<float>(formula.gain[0]), static_cast<float>(formula.gain[1])};
   const auto factor = static_cast<float>(formula.factor);
@@ -186,10 +192,21 @@ void reals(const ArithRows& given, const ArithFormula& formula, const Finish& fi
           y = hn::Mul(y, splat(gain[1]));
         });
       }
+      auto unsure = hn::FirstN(kFloats, 0);
+      if (checks) {
+        each([&](FloatVec& x, FloatVec& y) KEEL_LAMBDA {
+          unsure =
+              hn::Or(unsure, hn::Lt(hn::Abs(hn::Sub(x, y)), hn::Mul(hn::Abs(x), splat(0x1p-20F))));
+        });
+        done = hn::AllFalse(kFloats, unsure);
+      }
       with_op(op, [&](auto known) KEEL_LAMBDA {
-        each([&](FloatVec& x, FloatVec& y) KEEL_LAMBDA { x = in_floats<known>(x, y); });
         if constexpr (known == Op::pow) {
-          done = hn::AllFalse(kFloats, hn::IsNaN(hn::Add(hn::Add(x0, x1), hn::Add(x2, x3))));
+          each([&](FloatVec& x, FloatVec& y)
+                   KEEL_LAMBDA { x = power(x, y, largest_exponent, unsure); });
+          done = hn::AllFalse(kFloats, unsure);
+        } else {
+          each([&](FloatVec& x, FloatVec& y) KEEL_LAMBDA { x = in_floats<known>(x, y); });
         }
       });
       if (has_factor)
@@ -200,9 +217,7 @@ void reals(const ArithRows& given, const ArithFormula& formula, const Finish& fi
       block_in_doubles(given, formula, first, second, results);
       load_four(Type::float32, reinterpret_cast<std::byte*>(results), x0, x1, x2, x3);
     }
-    with_type(job.out_type, [&]<Type kType>() KEEL_LAMBDA {
-      store_four<kType, Type::float32>(x0, x1, x2, x3, out, saturation);
-    });
+    store_four(job.out_type, may_be_nan, x0, x1, x2, x3, out, saturation);
   });
 }
 

@@ -81,14 +81,15 @@ KEEL_INLINE void store_from_float(FloatVec values, std::byte* row, int64_t index
   }
 }
 
-/// Stores four vectors in a row. On x86, bytes saturate as they are packed, in half the steps.
-template <Type kType, Type kMadeFrom>
+/// Stores four vectors in a row, with no NaN for integers. On x86, bytes saturate as they are
+/// packed, in half the steps.
+template <Type kType>
 KEEL_INLINE void store_four(FloatVec a, FloatVec b, FloatVec c, FloatVec d, std::byte* to,
                             const Saturation& saturation) {
 #if KEEL_X86
   if constexpr (kBytes<kType> == 1) {
     const auto round = [&](FloatVec values) KEEL_LAMBDA {
-      return round_unchecked(hn::Min(without_nan<kMadeFrom>(values), splat(saturation.highest)));
+      return round_unchecked(hn::Min(values, splat(saturation.highest)));
     };
     return store(join_blocks(pack_blocks < kType == Type::int8 > (round(a), round(b), round(c),
                                                                   round(d), saturation.zero_point)),
@@ -96,10 +97,10 @@ KEEL_INLINE void store_four(FloatVec a, FloatVec b, FloatVec c, FloatVec d, std:
   }
 #endif
   const int64_t step = lanes(Floats{});
-  store_from_float<kType, kMadeFrom>(a, to, 0, Whole{}, saturation);
-  store_from_float<kType, kMadeFrom>(b, to, step, Whole{}, saturation);
-  store_from_float<kType, kMadeFrom>(c, to, 2 * step, Whole{}, saturation);
-  store_from_float<kType, kMadeFrom>(d, to, 3 * step, Whole{}, saturation);
+  store_from_float<kType, kType>(a, to, 0, Whole{}, saturation);
+  store_from_float<kType, kType>(b, to, step, Whole{}, saturation);
+  store_from_float<kType, kType>(c, to, 2 * step, Whole{}, saturation);
+  store_from_float<kType, kType>(d, to, 3 * step, Whole{}, saturation);
 }
 
 /// Calls body.operator()<type>() for a type that is known only when running.
@@ -116,6 +117,36 @@ KEEL_INLINE void with_type(Type type, Body body) {
     default: return body.template operator()<Type::float32>();
   }
   // clang-format on
+}
+
+KEEL_INLINE void load_four(Type type, const std::byte* from, FloatVec& a, FloatVec& b, FloatVec& c,
+                           FloatVec& d) {
+  with_type(type, [&]<Type kType>() KEEL_LAMBDA {
+    const int64_t step = lanes(Floats{});
+    a = load_as_float<kType>(from, 0);
+    b = load_as_float<kType>(from, step);
+    c = load_as_float<kType>(from, 2 * step);
+    d = load_as_float<kType>(from, 3 * step);
+  });
+}
+
+/// size_of, which must not be emitted with this target's instructions.
+KEEL_INLINE int64_t bytes_of(Type type) {
+  return type >= Type::float32 ? 4 : type <= Type::int8 ? 1 : 2;
+}
+
+/// Unless `may_be_nan`, no value is NaN.
+KEEL_INLINE void store_four(Type type, bool may_be_nan, FloatVec a, FloatVec b, FloatVec c,
+                            FloatVec d, std::byte* to, const Saturation& saturation) {
+  with_type(type, [&]<Type kType>() KEEL_LAMBDA {
+    if (kIsInteger<kType> && may_be_nan) {
+      a = without_nan<Type::float32>(a);
+      b = without_nan<Type::float32>(b);
+      c = without_nan<Type::float32>(c);
+      d = without_nan<Type::float32>(d);
+    }
+    store_four<kType>(a, b, c, d, to, saturation);
+  });
 }
 
 }  // namespace keel::cpu::KEEL_BACKEND

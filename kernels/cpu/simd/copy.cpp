@@ -120,9 +120,9 @@ int64_t move_any_pixels(Sheet<PackedByte> packed, Sheet<PlanarByte> planar, int6
   return pixels.step == 3 ? move_pixels<T, 3>(pixels) : move_pixels<T, 4>(pixels);
 }
 
-/// For `from` with adjacent rows and `to` with adjacent columns, in squares of four.
+/// A transposition in squares of four.
 template <class T>
-void transpose(From from, To to, int64_t rows, int64_t columns) {
+void transpose_squares(From from, To to, int64_t rows, int64_t columns) {
   const hn::CappedTag<uint32_t, 4> words;
   const hn::Repartition<uint64_t, decltype(words)> pairs;
   const hn::Rebind<T, decltype(words)> values;
@@ -157,6 +157,135 @@ void transpose(From from, To to, int64_t rows, int64_t columns) {
   });
 }
 
+#if HWY_TARGET != HWY_RVV && HWY_TARGET != HWY_EMU128
+/// Loads each block of 16 bytes `step` after the last.
+template <class D>
+HWY_INLINE hn::Vec<D> load_apart(D d, const std::byte* from, int64_t step) {
+  constexpr int64_t kBlocks = hn::MaxLanes(D{}) * sizeof(hn::TFromD<D>) / 16;
+  if constexpr (kBlocks == 1) {
+    return load(d, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_apart(half, from + kBlocks / 2 * step, step),
+                       load_apart(half, from, step));
+  }
+}
+
+/// The values in a block.
+template <class T>
+constexpr int64_t kSide = 16 / kSize<T>;
+
+/// Transposes the square that the same block of each vector makes.
+template <class D, class V, size_t kCount>
+HWY_INLINE void transpose_blocks(D d, V (&vectors)[kCount]) {
+  HWY_UNROLL(4)
+  for (size_t round = 1; round < kCount; round *= 2) {
+    V mixed[kCount];
+    HWY_UNROLL(8)
+    for (size_t index = 0; index < kCount / 2; ++index) {
+      mixed[2 * index] = hn::InterleaveLower(d, vectors[index], vectors[index + kCount / 2]);
+      mixed[2 * index + 1] = hn::InterleaveUpper(d, vectors[index], vectors[index + kCount / 2]);
+    }
+    HWY_UNROLL(16)
+    for (size_t index = 0; index < kCount; ++index) vectors[index] = mixed[index];
+  }
+}
+
+/// From pixels to planes. A pixel of less than a block is read with the start of the next ones,
+/// so the last columns are left over. Returns how many are done.
+template <class T>
+int64_t pixels_to_planes(From from, To to, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  if (rows < kSide<T>) {
+    if (from.column_stride <= 0) return 0;
+    columns -= (16 - rows * kSize<T> + from.column_stride - 1) / from.column_stride;
+  }
+  return for_overlapping(d, columns, [&](int64_t column) KEEL_LAMBDA {
+    for (int64_t next = 0; next < rows; next += kSide<T>) {
+      const int64_t row = HWY_MAX(0, HWY_MIN(next, rows - kSide<T>));
+      hn::Vec<decltype(d)> vectors[kSide<T>];
+      HWY_UNROLL(16)
+      for (int64_t index = 0; index < kSide<T>; ++index) {
+        vectors[index] =
+            load_apart(d, at(from, row, column + index), kSide<T> * from.column_stride);
+      }
+      transpose_blocks(d, vectors);
+      HWY_UNROLL(16)
+      for (int64_t index = 0; index < kSide<T>; ++index) {
+        if (index < rows) store(vectors[index], d, at(to, row + index, column));
+      }
+    }
+  });
+}
+
+/// The other way. A pixel of less than a block is written over the start of the next ones, so
+/// pixels must lie back to back, and the last columns are left over.
+template <class T>
+int64_t planes_to_pixels(From from, To to, int64_t rows, int64_t columns) {
+  const hn::ScalableTag<T> d;
+  if (rows < kSide<T>) {
+    if (to.column_stride != rows * kSize<T>) return 0;
+    columns -= 15 / to.column_stride;
+  }
+  return for_overlapping(d, columns, [&](int64_t column) KEEL_LAMBDA {
+    for (int64_t next = 0; next < rows; next += kSide<T>) {
+      const int64_t row = HWY_MAX(0, HWY_MIN(next, rows - kSide<T>));
+      hn::Vec<decltype(d)> vectors[kSide<T>];
+      HWY_UNROLL(16)
+      for (int64_t index = 0; index < kSide<T>; ++index) {
+        vectors[index] = load(d, at(from, HWY_MIN(row + index, rows - 1), column));
+      }
+      transpose_blocks(d, vectors);
+      alignas(64) std::byte blocks[kSide<T>][hn::MaxLanes(d) * sizeof(T)];
+      HWY_UNROLL(16)
+      for (int64_t index = 0; index < kSide<T>; ++index) store(vectors[index], d, blocks[index]);
+      std::byte* pixel = at(to, row, column);
+      for (size_t block = 0; block < sizeof(blocks[0]); block += 16) {
+        HWY_UNROLL(16)
+        for (int64_t index = 0; index < kSide<T>; ++index, pixel += to.column_stride) {
+          std::memcpy(pixel, blocks[index] + block, 16);
+        }
+      }
+    }
+  });
+}
+#else
+// Vectors without a size cannot stand in an array, and emulated ones gain nothing.
+template <class T>
+int64_t pixels_to_planes(From, To, int64_t, int64_t) {
+  return 0;
+}
+template <class T>
+int64_t planes_to_pixels(From, To, int64_t, int64_t) {
+  return 0;
+}
+#endif
+
+/// For `from` with adjacent rows and `to` with adjacent columns, at least four of each.
+template <class T>
+void transpose(From from, To to, int64_t rows, int64_t columns) {
+  int64_t row = 0;
+  int64_t column = 0;
+  if (columns >= HWY_MIN(rows, 64)) {
+    column = pixels_to_planes<T>(from, to, rows, columns);
+  } else {
+    row = planes_to_pixels<T>(transposed(from), transposed(to), columns, rows);
+  }
+  if (row == rows || column == columns) return;
+  row = HWY_MIN(row, rows - 4);
+  column = HWY_MIN(column, columns - 4);
+  from.data = at(from, row, column);
+  to.data = at(to, row, column);
+  transpose_squares<T>(from, to, rows - row, columns - column);
+}
+
+/// For rows that lie back to back and are all the same, once the first is there.
+HWY_INLINE void repeat(std::byte* first, int64_t row_bytes, int64_t rows) {
+  for (int64_t done = 1; done < rows; done *= 2) {
+    std::memcpy(first + done * row_bytes, first, HWY_MIN(done, rows - done) * row_bytes);
+  }
+}
+
 /// For rows that each repeat one value.
 template <class T>
 void fill(From from, To to, int64_t rows, int64_t columns) {
@@ -178,7 +307,15 @@ void copy(From from, To to, int64_t rows, int64_t columns) {
   // Gaps in the output are other people's, but for the spare byte of a video pixel.
   const bool fills_pixels =
       rows * kSize<T> == to.column_stride || (kSize<T> == 1 && rows == 3 && to.column_stride == 4);
+  if (from.column_stride == 0 && columns > 4 && to.row_stride == kSize<T> &&
+      to.column_stride == rows * kSize<T> && rows > 1) {
+    return copy<T>(transposed(from), transposed(to), columns, rows);
+  }
   int64_t done = 0;
+  if (from.row_stride == 0 && rows > 4 && to_planar && to.row_stride == columns * kSize<T>) {
+    copy<T>(from, to, 1, columns);
+    return repeat(to.data, to.row_stride, rows);
+  }
   if (from_planar && to_planar) {
     for (int64_t row = 0; row < rows; ++row) {
       std::memcpy(at(to, row, 0), at(from, row, 0), columns * sizeof(T));

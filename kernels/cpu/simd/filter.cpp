@@ -8,16 +8,23 @@ namespace {
 
 constexpr Floats kFloats;
 
-/// Calls body(in, out, table, count) for each strip of one vector.
+/// Calls body(table, strips) for each place in the table at which a vector can start. Then
+/// strips(strip) calls strip(in, out, count) for all the columns that have these weights.
 template <int64_t kInBytes, int64_t kOutBytes, class D, class Body>
 HWY_INLINE void for_strips(const FilterRows& job, D d, Body body) {
-  const int64_t advance = lanes(d) % job.period;
-  for (int64_t group = 0; group < job.groups; ++group) {
-    int64_t channel = 0;
-    for_vectors(d, job.columns, [&](int64_t column, auto count) KEEL_LAMBDA {
-      body(job.in + group * job.in_group_stride + column * kInBytes,
-           job.out + group * job.out_group_stride + column * kOutBytes, job.table + channel, count);
-      channel += advance - (channel + advance >= job.period ? job.period : 0);
+  const int64_t step = lanes(d);
+  const int64_t cycle = job.period * step / HWY_MIN(job.period & -job.period, step);
+  for (int64_t first = 0; first < HWY_MIN(cycle, job.columns); first += step) {
+    body(job.table + first % job.period, [&](auto strip) KEEL_LAMBDA {
+      for (int64_t group = 0; group < job.groups; ++group) {
+        const auto at = [&](int64_t column, auto count) KEEL_LAMBDA {
+          strip(job.in + group * job.in_group_stride + column * kInBytes,
+                job.out + group * job.out_group_stride + column * kOutBytes, count);
+        };
+        int64_t column = first;
+        for (; column + step <= job.columns; column += cycle) at(column, Whole{});
+        if (column < job.columns) at(column, job.columns - column);
+      }
     });
   }
 }
@@ -30,11 +37,12 @@ HWY_INLINE FloatVec entry(const FilterRows& job, const float* table, int array, 
 /// Calls write(sum) for each row. Where rows share their taps, each is read once for all three.
 template <class Read, class Write>
 HWY_INLINE void walk_down(const FilterRows& job, const std::byte* in, Read read, Write write) {
-  // Emulated vectors gain little from a second copy of the code, which is slow to compile.
-  if (HWY_TARGET != HWY_EMU128 && job.in_stride == job.tap_down) {
+  if (kUnrolls && job.in_stride == job.tap_down) {
     read(in, std::true_type{}, std::false_type{}, std::false_type{});
     read(in + job.tap_down, std::true_type{}, std::true_type{}, std::false_type{});
     in += 2 * job.tap_down;
+    // Three turns bring each sum back to its register.
+    HWY_UNROLL(3)
     for (int64_t row = 0; row < job.rows; ++row, in += job.in_stride) {
       read(in, std::true_type{}, std::true_type{}, std::true_type{});
       write(row);
@@ -56,43 +64,44 @@ void filter(const FilterRows& given, const Finish& finish) {
   const bool clamps = rectifier.lowest == 0;
   const Saturation saturation(finish);
   for_strips<kBytes<kIn>, kBytes<kOut>>(
-      job, kFloats,
-      [&](const std::byte* in, std::byte* out, const float* table, auto count) KEEL_LAMBDA {
+      job, kFloats, [&](const float* table, auto strips) KEEL_LAMBDA {
         const auto at = [&](int array) KEEL_LAMBDA { return entry(job, table, array); };
         const FloatVec w0 = at(0), w1 = at(1), w2 = at(2), w3 = at(3), w4 = at(4), w5 = at(5),
                        w6 = at(6), w7 = at(7), w8 = at(8);
         const FloatVec bias = at(FilterRows::kBias), rest = at(FilterRows::kBiasRest),
                        factor = at(FilterRows::kFactor);
-        // The sums that have had one row, two, and all three.
-        FloatVec one = rest, two = rest, three = rest;
-        const auto read = [&](const std::byte* row, auto top, auto middle,
-                              auto bottom) KEEL_LAMBDA {
-          const FloatVec left = load_as_float<kIn>(row, 0, count);
-          const FloatVec centre = load_as_float<kIn>(row + job.tap_across, 0, count);
-          const FloatVec right = load_as_float<kIn>(row + 2 * job.tap_across, 0, count);
-          const auto add = [&](FloatVec a, FloatVec b, FloatVec c, FloatVec sum) KEEL_LAMBDA {
-            return hn::MulAdd(right, c, hn::MulAdd(centre, b, hn::MulAdd(left, a, sum)));
+        strips([&](const std::byte* in, std::byte* out, auto count) KEEL_LAMBDA {
+          // The sums that have had one row, two, and all three.
+          FloatVec one = rest, two = rest, three = rest;
+          const auto read = [&](const std::byte* row, auto top, auto middle,
+                                auto bottom) KEEL_LAMBDA {
+            const FloatVec left = load_as_float<kIn>(row, 0, count);
+            const FloatVec centre = load_as_float<kIn>(row + job.tap_across, 0, count);
+            const FloatVec right = load_as_float<kIn>(row + 2 * job.tap_across, 0, count);
+            const auto add = [&](FloatVec a, FloatVec b, FloatVec c, FloatVec sum) KEEL_LAMBDA {
+              return hn::MulAdd(right, c, hn::MulAdd(centre, b, hn::MulAdd(left, a, sum)));
+            };
+            if constexpr (bottom) three = add(w6, w7, w8, two);
+            if constexpr (middle) two = add(w3, w4, w5, one);
+            if constexpr (top) one = add(w0, w1, w2, rest);
           };
-          if constexpr (bottom) three = add(w6, w7, w8, two);
-          if constexpr (middle) two = add(w3, w4, w5, one);
-          if constexpr (top) one = add(w0, w1, w2, rest);
-        };
-        walk_down(job, in, read, [&](int64_t row) KEEL_LAMBDA {
-          FloatVec y = hn::Mul(hn::Add(three, bias), factor);
-          if (rectifier.absolute) y = hn::Abs(y);
-          if (clamps) {
-            const FloatVec highest = splat(rectifier.highest);
-            y = hn::IfThenZeroElse(hn::Lt(y, splat(0.0F)),
-                                   hn::IfThenElse(hn::Gt(y, highest), highest, y));
-          }
-          store_from_float<kOut, kIn>(y, out + row * job.out_stride, 0, count, saturation);
+          walk_down(job, in, read, [&](int64_t row) KEEL_LAMBDA {
+            FloatVec y = hn::Mul(hn::Add(three, bias), factor);
+            if (rectifier.absolute) y = hn::Abs(y);
+            if (clamps) {
+              const FloatVec highest = splat(rectifier.highest);
+              y = hn::IfThenZeroElse(hn::Lt(y, splat(0.0F)),
+                                     hn::IfThenElse(hn::Gt(y, highest), highest, y));
+            }
+            store_from_float<kOut, kIn>(y, out + row * job.out_stride, 0, count, saturation);
+          });
         });
       });
 }
 
 #if HWY_TARGET == HWY_AVX3
 /// The three taps of a row go into one word for each output, so that one instruction adds them.
-template <Type kType>
+template <Type kType, bool kRectifies>
 void filter_bytes(const FilterRows& given, const Finish& finish) {
   const FilterRows job = given;
   const Bytes d;
@@ -102,56 +111,62 @@ void filter_bytes(const FilterRows& given, const Finish& finish) {
     return hn::Set(hn::Rebind<Stored<kType>, Bytes>{},
                    HWY_MIN(HWY_MAX(stored, finish.lowest), finish.highest));
   };
+  const int32_t zero_point = finish.zero_point;
   const auto lowest = byte_of(rectifier.lowest);
   const auto highest = byte_of(rectifier.highest);
-  for_strips<1, 1>(
-      job, d, [&](const std::byte* in, std::byte* out, const float* table, auto count) KEEL_LAMBDA {
-        // Interleaving works within blocks of 16 bytes, so the table's lanes are moved to match.
-        IntVec weights[3][4], bias[4], factor[4];
-        const auto fetch = [&](int array, IntVec(&to)[4]) KEEL_LAMBDA {
-          for (int part = 0; part < 4; ++part)
-            to[part] = to_bits(entry(job, table, array, 16 * part));
-          transpose_blocks(to);
-        };
-        for (int row = 0; row < 3; ++row) fetch(row, weights[row]);
-        fetch(FilterRows::kBias, bias);
-        fetch(FilterRows::kFactor, factor);
+  for_strips<1, 1>(job, d, [&](const float* table, auto strips) KEEL_LAMBDA {
+    // Interleaving works within blocks of 16 bytes, so the table's lanes are moved to match.
+    IntVec weights[3][4], bias[4], factor[4];
+    const auto fetch = [&](int array, IntVec(&to)[4]) KEEL_LAMBDA {
+      for (int part = 0; part < 4; ++part) to[part] = to_bits(entry(job, table, array, 16 * part));
+      transpose_quarters(to);
+    };
+    for (int row = 0; row < 3; ++row) fetch(row, weights[row]);
+    fetch(FilterRows::kBias, bias);
+    fetch(FilterRows::kFactor, factor);
 
-        IntVec one[4], two[4], three[4];
-        const auto read = [&](const std::byte* row, auto top, auto middle,
-                              auto bottom) KEEL_LAMBDA {
-          const auto tap = [&](int index) KEEL_LAMBDA {
-            const ByteVec bytes = load(d, row + index * job.tap_across, count);
-            return kType == Type::int8 ? hn::Xor(bytes, hn::Set(d, 128)) : bytes;
-          };
-          const ByteVec left = tap(0), centre = tap(1), right = tap(2);
-          HWY_UNROLL(4)
-          for (int part = 0; part < 4; ++part) {
-            const auto zip = [](bool upper, auto a, auto b) KEEL_LAMBDA {
-              const hn::DFromV<decltype(a)> own;
-              return hn::BitCast(Halves{}, upper ? hn::InterleaveUpper(own, a, b)
-                                                 : hn::InterleaveLower(own, a, b));
-            };
-            const IntVec quads = hn::BitCast(Ints{}, zip(part % 2 != 0, zip(part > 1, left, centre),
-                                                         zip(part > 1, right, right)));
-            if constexpr (bottom) three[part] = dot_quads(two[part], quads, weights[2][part]);
-            if constexpr (middle) two[part] = dot_quads(one[part], quads, weights[1][part]);
-            if constexpr (top) one[part] = dot_quads(bias[part], quads, weights[0][part]);
-          }
+    strips([&](const std::byte* in, std::byte* out, auto count) KEEL_LAMBDA {
+      IntVec one[4], two[4], three[4];
+      const auto read = [&](const std::byte* row, auto top, auto middle, auto bottom) KEEL_LAMBDA {
+        const auto tap = [&](int index) KEEL_LAMBDA {
+          const ByteVec bytes = load(d, row + index * job.tap_across, count);
+          return kType == Type::int8 ? hn::Xor(bytes, hn::Set(d, 128)) : bytes;
         };
-        walk_down(job, in, read, [&](int64_t row) KEEL_LAMBDA {
-          const auto scale = [&](int part) KEEL_LAMBDA {
-            const IntVec sum = rectifier.absolute ? hn::Abs(three[part]) : three[part];
-            return round_unchecked(hn::Mul(hn::ConvertTo(kFloats, sum), from_bits(factor[part])));
+        const ByteVec left = tap(0), centre = tap(1), right = tap(2);
+        HWY_UNROLL(4)
+        for (int part = 0; part < 4; ++part) {
+          const auto zip = [](bool upper, auto a, auto b) KEEL_LAMBDA {
+            const hn::DFromV<decltype(a)> own;
+            return hn::BitCast(
+                Halves{}, upper ? hn::InterleaveUpper(own, a, b) : hn::InterleaveLower(own, a, b));
           };
-          const hn::Rebind<Stored<kType>, Bytes> own;
-          auto bytes =
-              hn::BitCast(own, pack_blocks < kType == Type::int8 > (scale(0), scale(1), scale(2),
-                                                                    scale(3), finish.zero_point));
-          if (rectifier.lowest == 0) bytes = hn::Min(hn::Max(bytes, lowest), highest);
-          store(bytes, own, out + row * job.out_stride, count);
-        });
+          const IntVec quads = hn::BitCast(
+              Ints{}, zip(part % 2 != 0, zip(part > 1, left, centre), zip(part > 1, right, right)));
+          if constexpr (bottom) three[part] = dot_quads(two[part], quads, weights[2][part]);
+          if constexpr (middle) two[part] = dot_quads(one[part], quads, weights[1][part]);
+          if constexpr (top) one[part] = dot_quads(bias[part], quads, weights[0][part]);
+        }
+      };
+      walk_down(job, in, read, [&](int64_t row) KEEL_LAMBDA {
+        const auto scale = [&](int part) KEEL_LAMBDA {
+          const IntVec sum = kRectifies && rectifier.absolute ? hn::Abs(three[part]) : three[part];
+          return round_unchecked(hn::Mul(hn::ConvertTo(kFloats, sum), from_bits(factor[part])));
+        };
+        const hn::Rebind<Stored<kType>, Bytes> own;
+        auto bytes =
+            hn::BitCast(own, pack_blocks < kType ==
+                                 Type::int8 > (scale(0), scale(1), scale(2), scale(3), zero_point));
+        if (kRectifies) bytes = hn::Min(hn::Max(bytes, lowest), highest);
+        store(bytes, own, out + row * job.out_stride, count);
       });
+    });
+  });
+}
+
+template <Type kType>
+void any_filter_bytes(const FilterRows& job, const Finish& finish) {
+  const bool rectifies = job.rectifier.absolute || job.rectifier.lowest == 0;
+  (rectifies ? filter_bytes<kType, true> : filter_bytes<kType, false>)(job, finish);
 }
 #endif
 
@@ -169,8 +184,8 @@ void add_filter_kernels(Kernels& kernels) {
   add_type<Type::float32>(kernels);
 #if HWY_TARGET == HWY_AVX3
   if (!__builtin_cpu_supports("avx512vnni")) return;
-  kernels.filter_bytes[0] = filter_bytes<Type::uint8>;
-  kernels.filter_bytes[1] = filter_bytes<Type::int8>;
+  kernels.filter_bytes[0] = any_filter_bytes<Type::uint8>;
+  kernels.filter_bytes[1] = any_filter_bytes<Type::int8>;
 #endif
 }
 

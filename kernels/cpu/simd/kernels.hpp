@@ -36,6 +36,9 @@ struct Finish {
   int32_t highest = 0;
   /// The output is too large for the cache, so stores may bypass it.
   bool stream = false;
+  /// For kernels that take any types.
+  Type in_type = Type::float32;
+  Type out_type = Type::float32;
 };
 
 /// Rows of adjacent values. The coefficients of a row start `coefficient_stride` after the last's.
@@ -239,10 +242,11 @@ using AffineKernel = void (*)(const AffineRows&, const Finish&);
 struct Kernels {
   Backend backend;
 
-  /// By input and output type; null for pairs that take two steps through float32.
-  AffineKernel affine[kTypes][kTypes];
-  /// To float32, by input type and activation.
-  AffineKernel activate[kTypes][4];
+  /// To float32: by input type, and from float32 by activation.
+  AffineKernel to_floats[kTypes];
+  AffineKernel activate[4];
+  /// Between any types, by activation.
+  AffineKernel convert[4];
   /// From uint8 pixels of `step` bytes to float32 planes: the rows are three adjacent channels.
   void (*affine_pixels)(const AffineRows&, int64_t step);
 

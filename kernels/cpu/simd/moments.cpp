@@ -98,8 +98,23 @@ HWY_INLINE void add_distance(FloatVec distance, FloatVec& sum, FloatVec& squares
   if constexpr (kSpread) squares = hn::MulAdd(distance, distance, squares);
 }
 
+/// One instruction adds each eight bytes.
+template <Type kType>
+HWY_INLINE double sum_of_bytes(const std::byte* in, int64_t size) {
+  const hn::Repartition<uint64_t, Bytes> longs;
+  auto sums = hn::Zero(longs);
+  for_vectors(Bytes{}, size, [&](int64_t index, auto count) KEEL_LAMBDA {
+    const ByteVec bytes = load(Bytes{}, in + index, count);
+    sums = hn::Add(
+        sums, hn::SumsOf8(kType == Type::int8 ? hn::Xor(bytes, hn::Set(Bytes{}, 128)) : bytes));
+  });
+  const int64_t flipped = kType == Type::int8 ? (size + lanes(Bytes{}) - 1) & -lanes(Bytes{}) : 0;
+  return static_cast<int32_t>(sum_of_lanes(longs, sums) - 128 * flipped);
+}
+
 template <Type kType, bool kSpread>
 HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
+  if constexpr (kBytes<kType> == 1 && !kSpread) return {sum_of_bytes<kType>(in, size), 0};
   const int64_t step = lanes(kFloats);
   const FloatVec zero = splat(0.0F);
   FloatVec pivot = zero;
@@ -166,6 +181,15 @@ template <Type kType, bool kSpread>
 void run_moments(const RowSet& rows, int64_t columns, const RunTargets& targets) {
   // With the tails, no lane of the four sums together gets more than 256 values.
   const int64_t block = 4 * 62 * HWY_MIN(lanes(kFloats), 16);
+  if (!kSpread && columns <= block && targets.seen == 0 && targets.seen_step == 0) {
+    // Each row is a whole group, as in pooling, and may be too short to pay for a merge.
+    const RowSet own = rows;
+    for (int64_t row = 0; row < own.count; ++row) {
+      targets.moments.sum[row * targets.stride] =
+          block_moments<kType, false>(own.first + row * own.stride, columns).sum;
+    }
+    return;
+  }
   for (int64_t row = 0; row < rows.count; ++row) {
     const MomentArrays into{targets.moments.sum + row * targets.stride,
                             kSpread ? targets.moments.m2 + row * targets.stride : nullptr};

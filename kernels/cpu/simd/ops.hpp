@@ -51,6 +51,9 @@ KEEL_INLINE int64_t lanes(D d) {
   return static_cast<int64_t>(hn::Lanes(d));
 }
 
+/// Emulated vectors gain nothing from further copies of a loop's body, which are slow to compile.
+constexpr bool kUnrolls = HWY_TARGET != HWY_EMU128;
+
 /// Stands for a count of lanes that is the whole vector.
 struct Whole {};
 
@@ -232,7 +235,7 @@ KEEL_INLINE IntVec dot_quads(IntVec sum, IntVec bytes, IntVec weights) {
 }
 
 /// Transposes four vectors as a square of blocks of 16 bytes.
-KEEL_INLINE void transpose_blocks(IntVec (&vectors)[4]) {
+KEEL_INLINE void transpose_quarters(IntVec (&vectors)[4]) {
   for (int round = 0; round < 2; ++round) {
     const __m512i a = vectors[0].raw, b = vectors[1].raw, c = vectors[2].raw, d = vectors[3].raw;
     vectors[0].raw = _mm512_shuffle_i32x4(a, b, 0x88);
