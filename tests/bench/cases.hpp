@@ -11,6 +11,7 @@ namespace keel::bench {
 
 enum class Kind { normalize, group_norm, mean, arith, depthwise };
 
+inline constexpr std::array kKindNames = {"normalize", "group norm", "mean", "arith", "depthwise"};
 inline constexpr std::array kImagenetMean = {0.485F, 0.456F, 0.406F};
 inline constexpr std::array kImagenetStd = {0.229F, 0.224F, 0.225F};
 inline constexpr float kPadValue = 114;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "cases.hpp"
 
 namespace keel::bench {
@@ -22,5 +24,15 @@ void add_libyuv(const Stage& stage, Contenders& contenders);
 void add_xnnpack(const Stage& stage, Contenders& contenders);
 void add_onednn(const Stage& stage, Contenders& contenders);
 void add_pytorch(const Stage& stage, Contenders& contenders);
+
+/// Microseconds by contender.
+using Times = std::map<std::string, double>;
+
+/// Of the peers that are Python packages; none unless KEEL_PEERS_PYTHON names their interpreter.
+/// Throws if one is further from Keel than the bound.
+Times time_newest_peers(const Stage& stage, double bound);
+
+/// Adds ways in which each frame has another shape than the last, and the same work without that.
+void add_reshaping(const Execution& execution, Contenders& contenders);
 
 }  // namespace keel::bench

@@ -1,6 +1,6 @@
 // Times Keel beside its peers and the memory floor, and prints a table.
 //
-//   keel-bench [peers | wide | sweep=SEED] [threads=N] [backend=NAME] [only=TEXT]
+//   keel-bench [peers | wide | sweep=SEED | reshape] [threads=N] [backend=NAME] [only=TEXT]
 #include <benchmark/benchmark.h>
 
 #include <cmath>
@@ -16,9 +16,6 @@
 
 namespace keel::bench {
 namespace {
-
-/// Microseconds by contender.
-using Times = std::map<std::string, double>;
 
 constexpr int kRounds = 15;
 
@@ -55,6 +52,11 @@ void add_peers([[maybe_unused]] const Stage& stage, [[maybe_unused]] Contenders&
 #endif
 }
 
+/// Resizers differ in where they sample, and integer results in how they round.
+double bound_for(const Case& work) {
+  return work.output.type != Type::float32 ? 0.1 : work.resizes() ? 0.06 : 1e-4;
+}
+
 /// Throws unless each contender computes what the first one does.
 void verify(const Stage& stage, const Contenders& contenders) {
   const Case& work = stage.work;
@@ -62,29 +64,19 @@ void verify(const Stage& stage, const Contenders& contenders) {
   const Memory expected(bytes);
   contenders.front().run();
   std::memcpy(expected.as(), stage.output.as(), bytes);
-  const bool floats = work.output.type == Type::float32;
-  // Resizers differ in where they sample, and integer means in how they round.
-  const double bound = !floats ? 0.1 : work.resizes() ? 0.06 : 1e-4;
   for (const Contender& contender : contenders) {
     std::memset(stage.output.as(), 0xFF, bytes);
     contender.run();
     const void* result = contender.result ? contender.result() : stage.output.as();
     if (result == nullptr) continue;
     const double distance = mean_distance(work, result, expected.as());
-    if (!(distance <= bound))
+    if (!(distance <= bound_for(work)))
       fail(contender.name, " differs from Keel by ", distance, " on ", work.name);
   }
 }
 
 /// Contenders take turns, so that a busy moment of the machine meets them all.
-Times measure(const Case& work, const Execution& execution) {
-  const Stage stage{work, make_input(work), Memory(work.output_bytes()), execution};
-  Contenders contenders{{"Keel", library_runner(stage)}};
-  add_floor(stage, contenders);
-  add_pipelines(stage, contenders);
-  if (!work.required_peer.empty()) add_peers(stage, contenders);
-  verify(stage, contenders);
-
+Times time_in_turns(const Contenders& contenders) {
   for (const Contender& contender : contenders) {
     const auto time = [&run = contender.run](benchmark::State& state) {
       run();
@@ -99,6 +91,19 @@ Times measure(const Case& work, const Execution& execution) {
   for (int round = 0; round < kRounds; ++round) benchmark::RunSpecifiedBenchmarks(&collector);
   benchmark::ClearRegisteredBenchmarks();
   return collector.times;
+}
+
+Times measure(const Case& work, const Execution& execution) {
+  const Stage stage{work, make_input(work), Memory(work.output_bytes()), execution};
+  Contenders contenders{{"Keel", library_runner(stage)}};
+  add_floor(stage, contenders);
+  add_pipelines(stage, contenders);
+  if (!work.required_peer.empty()) add_peers(stage, contenders);
+  verify(stage, contenders);
+
+  Times times = time_in_turns(contenders);
+  if (!work.required_peer.empty()) times.merge(time_newest_peers(stage, bound_for(work)));
+  return times;
 }
 
 std::string number(double value) {
@@ -122,6 +127,21 @@ std::optional<double> print_peers(const Case& work, const Times& times) {
   return fastest / times.at("Keel");
 }
 
+void print_reshaping(const Execution& execution, const std::string& only) {
+  Contenders contenders;
+  add_reshaping(execution, contenders);
+  std::erase_if(contenders, [&](const Contender& own) { return own.name.find(only) == std::string::npos; });
+  const Times times = time_in_turns(contenders);
+  std::cout << "Microseconds per frame\n\n| Work | Steady | Changing | Cost |\n|---|--:|--:|--:|\n";
+  for (size_t at = 0; at < contenders.size(); at += 2) {
+    // Each run is two frames.
+    const double steady = times.at(contenders[at].name) / 2;
+    const double changing = times.at(contenders[at + 1].name) / 2;
+    std::cout << "| " << contenders[at].name << " | " << number(steady) << " | " << number(changing)
+              << " | " << number(changing - steady) << " |\n";
+  }
+}
+
 void run(const std::map<std::string, std::string>& arguments) {
   const auto argument = [&](const char* key, const char* usual) {
     return arguments.contains(key) ? arguments.at(key) : usual;
@@ -130,6 +150,7 @@ void run(const std::map<std::string, std::string>& arguments) {
   if (backend == kBackendNames.end()) fail("there is no backend ", argument("backend", ""));
   const Execution execution{static_cast<Backend>(backend - kBackendNames.begin()),
                             std::stoi(argument("threads", "1"))};
+  if (arguments.contains("reshape")) return print_reshaping(execution, argument("only", ""));
   const bool sweep = arguments.contains("sweep");
   const bool with_peers = !sweep && !arguments.contains("wide");
   std::vector<Case> cases = with_peers ? peer_cases()
@@ -185,7 +206,8 @@ int main(int count, char** words) try {
   for (const std::string word : std::span(words, count).subspan(1)) {
     const size_t sign = std::min(word.find('='), word.size());
     const std::string key = word.substr(0, sign);
-    constexpr std::array kKeys = {"peers", "wide", "sweep", "threads", "backend", "only"};
+    constexpr std::array kKeys = {"peers",   "wide",    "sweep", "reshape",
+                                  "threads", "backend", "only"};
     if (std::ranges::find(kKeys, key) == kKeys.end()) keel::fail("unknown argument ", word);
     arguments[key] = word.substr(std::min(sign + 1, word.size()));
   }

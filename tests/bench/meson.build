@@ -62,9 +62,11 @@ floor = static_library(
 executable(
   'keel-bench',
   'main.cpp',
+  'newest.cpp',
   'pipelines.cpp',
+  'reshaping.cpp',
   peer_sources,
-  cpp_args: peer_args,
+  cpp_args: [peer_args, '-DKEEL_NEWEST_SCRIPT="@0@/newest.py"'.format(meson.current_source_dir())],
   dependencies: [keel, gstreamer, gstreamer_check, google_benchmark, peer_dependencies],
   link_with: [bench_cases, floor],
   include_directories: project_root,

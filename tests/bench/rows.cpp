@@ -245,9 +245,9 @@ std::vector<Case> sweep_cases(unsigned seed) {
     if (work.kind != Kind::group_norm)
       work.axes = pick(std::array{"hw", "hw", "hwc", "w", "h", "c"});
     if (work.kind == Kind::mean) work.output.shape = Mean::result_shape({work.axes}, input);
-    work.name = concat(
-        std::array{"normalize", "group norm", "mean"}[static_cast<size_t>(work.kind)], " ",
-        work.axes.value_or("groups"), ", ", name(input.type), " ", input.layout, input.shape);
+    work.name =
+        concat(kKindNames[static_cast<size_t>(work.kind)], " ", work.axes.value_or("groups"), ", ",
+               name(input.type), " ", input.layout, input.shape);
     cases.push_back(to(work, any_type(), random() % 4 == 0 ? any_layout() : input.layout));
   }
   return cases;
