@@ -87,7 +87,8 @@ bool find_operand(GstAggregator* element, GstAggregatorPad* pad, const Period& f
   const Owned<GstBuffer> next(gst_aggregator_pad_peek_buffer(pad));
   if (!next) {
     const bool ended = gst_aggregator_pad_is_eos(pad) != FALSE;
-    if (ended && stream.operand() == nullptr) fail("the operand's stream ended without a buffer");
+    if (ended && stream.operand() == nullptr)
+      fail("the operand's stream ended without a buffer; it must bring at least one");
     return stream.operand() != nullptr && (ended || timeout);
   }
   const Period period(pad, next.get());
@@ -216,8 +217,13 @@ gboolean answer_caps(GstAggregator* element, GstPad* pad, GstPad* other, GstQuer
   });
 }
 
-gboolean sink_query(GstAggregator* element, GstAggregatorPad* pad, GstQuery* query) {
+/// The answer is always the same, so upstream need not wait for the queue.
+gboolean sink_query_pre_queue(GstAggregator* element, GstAggregatorPad* pad, GstQuery* query) {
   if (GST_QUERY_TYPE(query) == GST_QUERY_ALLOCATION) return offer_metas(query), TRUE;
+  return Self::base->sink_query_pre_queue(element, pad, query);
+}
+
+gboolean sink_query(GstAggregator* element, GstAggregatorPad* pad, GstQuery* query) {
   if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS) return Self::base->sink_query(element, pad, query);
   return answer_caps(element, GST_PAD(pad),
                      pad == state_of(element).sink ? element->srcpad : nullptr, query);
@@ -259,6 +265,7 @@ void Aggregator::init_class(ParentClass& own, const ElementKind& kind) {
   own.get_next_time = get_next_time;
   own.sink_event = sink_event;
   own.src_event = src_event;
+  own.sink_query_pre_queue = sink_query_pre_queue;
   own.sink_query = sink_query;
   own.src_query = src_query;
   own.stop = stop;

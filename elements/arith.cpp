@@ -27,9 +27,8 @@ const Property kProperties[] = {
 Arith::Options read_options(const Settings& settings) {
   const int op = settings.find<int>("op").value_or(0);
   if (op == 0)
-    fail(
-        "op is not set; it must be add, sub, mul, div, min, max, absdiff, squared-diff, pow, "
-        "prelu, or a comparison such as greater");
+    fail("op is not set; it must be add, sub, mul, div, min, max, absdiff, squared-diff, pow, ",
+         "prelu, or a comparison such as greater");
   Arith::Options options{static_cast<Arith::Op>(op - 1)};
   settings.read("overflow", options.overflow);
   return options;

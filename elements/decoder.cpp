@@ -70,7 +70,7 @@ GstFlowReturn push_array(Shell& shell, Decoder::State& state, NpyParser::Array a
       array.buffer.get(), state.first.get(),
       static_cast<GstBufferCopyFlags>(GST_BUFFER_COPY_FLAGS | GST_BUFFER_COPY_TIMESTAMPS), 0, -1);
   state.first.reset();
-  if (stream.accept(std::move(array.buffer), renegotiates) || renegotiates) {
+  if (stream.accept(std::move(array.buffer), renegotiates)) {
     gst_pad_set_caps(state.source, shell.negotiate(state.source).get());
   }
   state.view = array.view;

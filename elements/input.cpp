@@ -15,7 +15,8 @@ std::optional<std::string> text_field(const GstStructure* structure, const char*
 View read_static_tensor(const GstStructure* structure) {
   const TensorFields fields(structure);
   const auto count = text_field(structure, "num_tensors").value_or("1");
-  if (count != "1") fail("the input has num_tensors=", count, "; Keel takes one tensor");
+  if (count != "1")
+    fail("the input has num_tensors=", count, "; Keel takes one tensor, so put tensor_demux first");
   const auto dimensions = text_field(structure, fields.dimensions);
   const auto type = text_field(structure, fields.types);
   if (!dimensions || !type) {
@@ -39,13 +40,16 @@ void apply_layout(View& view, const GstStructure* structure, const Settings& set
   const auto set = settings.find<std::string>(property);
   if (set) check_layout(*set);
   if (own && set && !own->ends_with(*set) && !set->ends_with(*own)) {
-    fail(property, " is ", *set, ", but the stream's caps say ", *own);
+    fail(property, " is ", *set, ", but the stream's caps say ", *own,
+         "; leave it unset, or correct the caps");
   }
   if (!view.layout.empty() || (!own && !set)) return;
   view.layout = set ? *set : *own;
   check_layout(view.layout);
   const auto shape = fit_rank(view.shape, view.layout.size());
-  if (!shape) fail("layout ", view.layout, " has too few letters for shape ", view.shape);
+  if (!shape)
+    fail("layout ", view.layout, " has too few letters for shape ", view.shape,
+         "; give one for each axis");
   view.shape = *shape;
 }
 
@@ -152,7 +156,8 @@ InputReader::Arrangement InputReader::arrangement_of(GstBuffer* buffer) const {
   std::copy_n(meta != nullptr ? meta->offset : info.offset, planes, arrangement.offsets.begin());
   std::copy_n(meta != nullptr ? meta->stride : info.stride, planes, arrangement.strides.begin());
   if (meta != nullptr && meta->format != GST_VIDEO_INFO_FORMAT(&info)) {
-    fail("a buffer's video meta is of another format than the caps' ", GST_VIDEO_INFO_NAME(&info));
+    fail("a buffer's video meta is of another format than the caps' ", GST_VIDEO_INFO_NAME(&info),
+         "; correct the element that sends it");
   }
   const Rect in_caps{0, 0, info.width, info.height};
   const Rect whole = meta != nullptr ? Rect{0, 0, meta->width, meta->height} : in_caps;
@@ -200,7 +205,8 @@ void InputReader::describe_video_frame(const Arrangement& arrangement) {
   for (View& plane : input_.source.planes) {
     const int64_t row_bytes = (plane.shape[2] - 1) * plane.strides[2] + size_of(plane.type);
     if (plane.shape[1] > 1 && std::abs(plane.strides[1]) < row_bytes) {
-      fail("a plane has a stride of ", plane.strides[1], "; its rows take ", row_bytes, " bytes");
+      fail("a plane has a stride of ", plane.strides[1], "; its rows take ", row_bytes,
+           " bytes, so the stride must be at least that");
     }
     const int64_t down = (plane.shape[1] - 1) * plane.strides[1];
     const auto [lowest, highest] = std::minmax(
@@ -240,7 +246,9 @@ void InputReader::check_size(GstBuffer* buffer) const {
     if (input_.video && (first < 0 || first + bytes > size)) {
       fail("a buffer has ", size, " bytes, but a plane of its ", input_.view.shape[2], "x",
            input_.view.shape[1], " ", GST_VIDEO_INFO_NAME(&*input_.video), " frame lies in bytes ",
-           first, " to ", first + bytes);
+           first, " to ", first + bytes,
+           "; rows are padded to 4 bytes unless a video meta says otherwise (with filesrc, use "
+           "rawvideoparse)");
     }
     if (!input_.video && first + bytes != size) {
       fail("a buffer has ", size, " bytes, but a tensor ", input_.view.shape, " of ",

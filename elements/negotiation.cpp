@@ -110,7 +110,7 @@ Output negotiate_flexible(const Input& input, const GstCaps* downstream) {
     return {.caps = offer.complete(ours.get()), .view = {}, .flexible = true};
   }
   fail("flexible input gives flexible output, but downstream needs ",
-       to_string(gst_caps_get_structure(downstream, 0)));
+       to_string(gst_caps_get_structure(downstream, 0)), "; let it take format=flexible");
 }
 
 }  // namespace keel::gst

@@ -18,7 +18,8 @@ std::optional<T> agree(const Offer& offer, const char* field, GstStructure* ours
   if (!theirs) return set;
   // Caps that went through text or float32 keep about six digits.
   if (set && std::abs(*set - *theirs) > 1e-6 * std::abs(*theirs)) {
-    fail(property, " is ", *set, ", but downstream needs ", field, "=", *theirs);
+    fail(property, " is ", *set, ", but downstream needs ", field, "=", *theirs,
+         "; leave the property unset to follow downstream");
   }
   if (std::is_integral_v<T> && !G_VALUE_HOLDS_INT(value)) {
     fail("downstream has ", field, "=", *theirs, "; it must be an int");

@@ -17,7 +17,8 @@ GstMemory* new_host_memory(gsize size) {
   const gsize alignment = size >= 64 << 10 ? 4096 : 64;
   // Zeroed, so that the padding of video rows never shows what the heap held.
   auto* memory = static_cast<std::byte*>(g_try_malloc0(size + alignment));
-  if (memory == nullptr) fail("there is no memory for a buffer of ", size, " bytes");
+  if (memory == nullptr)
+    fail("there is no memory for a buffer of ", size, " bytes; ask for a smaller output or type");
   std::byte* aligned = memory + -reinterpret_cast<uintptr_t>(memory) % alignment;
   return gst_memory_new_wrapped({}, aligned, size, 0, size, memory, g_free);
 }

@@ -64,7 +64,10 @@ Owned<GstCaps> Shell::negotiate(GstPad* source, const GstCaps* allowed) {
   const Owned<GstCaps> both(allowed != nullptr ? gst_caps_copy(allowed)
                                                : gst_caps_intersect_full(peer.get(), own.get(),
                                                                          GST_CAPS_INTERSECT_FIRST));
-  if (gst_caps_is_empty(both.get())) fail("downstream takes no tensors, nor video that Keel makes");
+  if (gst_caps_is_empty(both.get()))
+    fail(
+        "downstream takes no tensors, nor video that Keel makes; link it to one that does, or put "
+        "videoconvert after it");
   Owned<GstCaps> caps = stream().negotiate(both.get(), peer.get());
   GST_CAT_DEBUG_OBJECT(category_of(kind_), element_, "output %" GST_PTR_FORMAT, caps.get());
   announce_backend();

@@ -9,6 +9,7 @@ namespace keel::gst {
 void Stream::set_input(GstCaps* caps) {
   // A frame that waits for these caps keeps the settings that it was read with.
   if (!frame_) operand_changed_ |= refresh_settings() && operand_;
+  source_caps_.reset();
   reader_.set_caps(caps, *settings_);
 }
 
@@ -48,13 +49,17 @@ void Stream::drop_operand() {
 bool Stream::accept(Owned<GstBuffer> buffer, bool renegotiating) {
   release_frame();
   frame_.emplace().buffer = std::move(buffer);
+  // Until this frame is known to fit the plan there is none, so a refusal leaves nothing stale.
+  Owned<GstCaps> before = std::move(source_caps_);
   operand_changed_ |= refresh_settings();
-  const bool stale = std::exchange(operand_changed_, false);
+  const bool stale = std::exchange(operand_changed_, false) || !before;
   bool changed = reader_.inspect(input_buffer(), *settings_, stale);
   if (operand_) changed |= operand_reader_.inspect(operand(), *settings_, stale);
-  if (!changed && source_caps_) return false;
-  if (renegotiating || !source_caps_ || passes_through_ != passed_through_) return true;
-  const Owned<GstCaps> before = std::move(source_caps_);
+  if (!changed) {
+    source_caps_ = std::move(before);
+    return false;
+  }
+  if (renegotiating || !before || passes_through_ != passed_through_) return true;
   choose_output();
   return !gst_caps_is_strictly_equal(before.get(), source_caps_.get());
 }

@@ -13,7 +13,8 @@ Type choose_type(const Offer& offer, const char* field) {
   const auto values = offer.choices(field);
   if (set) {
     fail("out-type is ", name(wanted), ", but downstream needs ",
-         to_string(gst_structure_get_value(offer.structure, field)));
+         to_string(gst_structure_get_value(offer.structure, field)),
+         "; leave it unset to follow downstream");
   }
   for (const char* known : kTypeNames) {
     if (offer.allows(field, known)) return parse_type(known);
@@ -27,7 +28,8 @@ std::vector<std::string> list_layouts(const Offer& offer) {
   if (const auto set = offer.settings.find<std::string>("out-layout")) {
     if (!offer.allows("layout", *set)) {
       fail("out-layout is ", *set, ", but downstream needs ",
-           to_string(gst_structure_get_value(offer.structure, "layout")));
+           to_string(gst_structure_get_value(offer.structure, "layout")),
+           "; leave it unset to follow downstream");
     }
     check_layout(*set);
     return {*set};
@@ -61,7 +63,7 @@ Shape arrange(const View& result, const std::string& layout) {
       shape[place] = result.shape[axis];
     } else if (result.shape[axis] != 1) {
       fail("layout ", layout, " lacks axis ", result.layout[axis], " of the result, ",
-           result.layout, result.shape);
+           result.layout, result.shape, "; name every axis that is longer than 1");
     }
   }
   return shape;

@@ -15,7 +15,7 @@ void check_is_picture(const Proposal& proposal) {
     const bool in_picture = (proposal.open_axes + "hwc").find(letter) != std::string::npos;
     if (!in_picture && size_on(view, letter) != 1) {
       fail("downstream needs video, but the result ", view.layout, view.shape,
-           " is more than one picture");
+           " is more than one picture; take it as a tensor");
     }
   }
 }
@@ -62,7 +62,7 @@ Output accept_video(const Offer& offer) {
   check_is_picture(offer.proposal);
   if (const auto layout = offer.settings.find<std::string>("out-layout");
       layout && !layout->ends_with("hwc")) {
-    fail("out-layout is ", *layout, ", but downstream needs video, which is nhwc");
+    fail("out-layout is ", *layout, ", but downstream needs video, which is nhwc; leave it unset");
   }
   const int width = choose_side(offer, 'w', "width");
   const int height = choose_side(offer, 'h', "height");

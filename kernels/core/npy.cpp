@@ -22,7 +22,8 @@ constexpr std::array<std::string_view, kTypeNames.size()> kCodes = {"u1", "i1", 
 std::string_view entry(std::string_view header, std::string_view key, std::string_view ends) {
   const size_t colon = header.find(':', header.find(key));
   const size_t first = header.find_first_not_of(": ('\"", colon);
-  if (first == std::string_view::npos) fail("its header has no ", key);
+  if (first == std::string_view::npos)
+    fail("its header has no ", key, "; write it with numpy.save");
   return header.substr(first, header.find_first_of(ends, first) - first);
 }
 
@@ -60,7 +61,8 @@ std::optional<NpyHeader> NpyHeader::read(std::string_view start) {
   const size_t text = kLength + (version == 1 ? 2 : 4);
   uint32_t length = 0;
   for (size_t at = text; at-- > kLength;) length = length << 8 | static_cast<uint8_t>(start[at]);
-  if (length > kMaxHeaderBytes) fail("its header claims ", length, " bytes");
+  if (length > kMaxHeaderBytes)
+    fail("its header claims ", length, " bytes, but 65536 is the limit");
   if (start.size() < text + length) return std::nullopt;
 
   NpyHeader header = read_dictionary(start.substr(text, length));

@@ -96,7 +96,7 @@ double decode(const std::byte* item, const NpyHeader& header) {
 
 NpyHeader read_header(std::string_view start, int64_t file_bytes) {
   const auto header = NpyHeader::read(start);
-  if (!header) fail("it is cut short");
+  if (!header) fail("it is cut short inside its header; write it again with numpy.save");
   dense_bytes(Type::float32, header->shape.empty() ? Shape{1} : header->shape);
   if (file_bytes - header->size != header->data_bytes()) {
     fail("it has ", file_bytes - header->size, " bytes of data, but shape ", header->shape,

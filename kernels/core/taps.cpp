@@ -67,6 +67,7 @@ Taps make_taps(const Stretch& stretch) {
   taps.begin = stretch.first / stretch.subsample;
   taps.size = divide_up(stretch.first + stretch.in_size, stretch.subsample) - taps.begin;
   taps.runs.reserve(stretch.out_size);
+  taps.weights.reserve(2 * stretch.out_size);
 
   // Positions are whole multiples of 1 / unit of a sample, so that none drifts.
   const int64_t unit = 2 * stretch.out_size * stretch.subsample;

@@ -62,7 +62,9 @@ std::vector<size_t> axes_by_letter(std::string_view text, const View& view) {
   for (const char letter : text) {
     if (letter == ',' || letter == ' ') continue;
     const auto axis = find_axis(view, letter);
-    if (!axis) fail("axes=", text, " names '", letter, "', which layout ", view.layout, " lacks");
+    if (!axis)
+      fail("axes=", text, " names '", letter, "', which layout ", view.layout,
+           " lacks; use its letters, or indices");
     axes.push_back(*axis);
   }
   return axes;
@@ -113,7 +115,9 @@ int64_t dense_bytes(Type type, const Shape& shape) {
   for (const int64_t size : shape) {
     if (size < 1) fail("shape ", shape, " has a size of ", size, "; each must be at least 1");
     if (size > kMaxBytes / bytes) {
-      fail("shape ", shape, " of ", name(type), " is larger than the limit of 2 GiB");
+      fail("shape ", shape, " of ", name(type),
+           " is larger than the limit of 2 GiB; use smaller sizes, a smaller batch or a narrower "
+           "type");
     }
     bytes *= size;
   }

@@ -59,7 +59,9 @@ View view_of(const Arith::Constant& constant, const View& input) {
   if (constant.layout.empty()) return {.shape = lay_against(values, input)};
   check_layout(constant.layout);
   const auto shape = fit_rank(values.shape, constant.layout.size());
-  if (!shape) fail("operand-layout ", constant.layout, " has too few letters for ", values.shape);
+  if (!shape)
+    fail("operand-layout ", constant.layout, " has too few letters for ", values.shape,
+         "; give one for each axis");
   return {.shape = *shape, .layout = constant.layout};
 }
 

@@ -114,7 +114,7 @@ ArithFormula choose_formula(const Arith::Options& options, const Operand& input,
       (output.type != Type::uint8 || output.quantization != Quantization{})) {
     fail("a comparison gives unquantized uint8, but the output is ", name(output.type),
          " with scale ", output.quantization.scale, " and zero point ",
-         output.quantization.zero_point);
+         output.quantization.zero_point, "; leave the out- properties unset");
   }
   formula.wraps = options.overflow == Arith::Overflow::wrap;
   if (formula.wraps || input.type == Type::int32 || operand.type == Type::int32 ||

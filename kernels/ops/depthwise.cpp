@@ -147,7 +147,9 @@ void describe_channels(DepthwiseJob& job, const Options& options, const View& in
     channel.bias_rest = static_cast<float>(bias - channel.bias);
     const double factor =
         (quantized ? input.quantization.scale * scale : 1) / job.output.quantization.scale;
-    if (factor > 0x1p96) fail("in-scale times weight-scale is ", factor, " times out-scale");
+    if (factor > 0x1p96)
+      fail("in-scale times weight-scale is ", factor,
+           " times out-scale, which float32 cannot carry; check the three");
     channel.factor = static_cast<float>(factor);
   }
 }

@@ -97,7 +97,7 @@ Supplied broadcast(const Parameter& parameter, const View& against, std::string_
                                   : "");
     }
     fail(name, " has shape ", parameter.shape, ", which does not broadcast to ", against.layout,
-         against.shape);
+         against.shape, "; from the last axis, each size must be the same or 1");
   }
   Supplied supplied{{parameter.values.begin(), parameter.values.end()}};
   int64_t stride = 1;

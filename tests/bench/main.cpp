@@ -130,7 +130,8 @@ std::optional<double> print_peers(const Case& work, const Times& times) {
 void print_reshaping(const Execution& execution, const std::string& only) {
   Contenders contenders;
   add_reshaping(execution, contenders);
-  std::erase_if(contenders, [&](const Contender& own) { return own.name.find(only) == std::string::npos; });
+  std::erase_if(contenders,
+                [&](const Contender& own) { return own.name.find(only) == std::string::npos; });
   const Times times = time_in_turns(contenders);
   std::cout << "Microseconds per frame\n\n| Work | Steady | Changing | Cost |\n|---|--:|--:|--:|\n";
   for (size_t at = 0; at < contenders.size(); at += 2) {

@@ -207,8 +207,13 @@ BOOST_AUTO_TEST_CASE(downstreams_flow_value_is_returned) {
                                  gst_buffer_unref(buffer);
                                  return GST_FLOW_EOS;
                                });
-    if (element.starts_with("keelarith")) harness.push(zeros(12));
-    BOOST_CHECK_EQUAL(harness.push(zeros(12)), GST_FLOW_EOS);
+    GstFlowReturn flow = element.starts_with("keelarith") ? GST_FLOW_OK : harness.push(zeros(12));
+    // An element with a thread of its own tells a later buffer.
+    for (int more = 0; flow == GST_FLOW_OK && element.starts_with("keelarith") && more < 4;
+         ++more) {
+      flow = gst_harness_push(harness.harness, zeros(12).release());
+    }
+    BOOST_CHECK_EQUAL(flow, GST_FLOW_EOS);
   });
 }
 
@@ -336,6 +341,22 @@ BOOST_AUTO_TEST_CASE(an_interlaced_frame_is_one_picture_and_separate_fields_are_
 BOOST_AUTO_TEST_CASE(memory_that_does_not_map_gives_an_error_and_no_buffer) {
   for_elements(kAll, [](const std::string& element) {
     Harness(element).check_refuses(tensor_caps(kSmall), unmappable(12), {"cannot map"});
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_refused_buffer_leaves_no_stale_plan_for_the_next) {
+  for_elements(kTakesFrames, [](const std::string& element) {
+    // A GstAggregator stops at its first error.
+    if (element.starts_with("keelarith")) return;
+    const Harness harness(element + " in-layout=nhwc");
+    const auto frame = [](int64_t side, size_t bytes) {
+      return flexible_buffer(header_of({Type::uint8, {1, side, side, 1}}),
+                             std::vector<uint8_t>(bytes, 9));
+    };
+    harness.process(kFlexible, frame(90, 8100));
+    BOOST_CHECK_EQUAL(harness.push(frame(2, 3)), GST_FLOW_ERROR);
+    BOOST_CHECK(harness.process(frame(2, 4)).bytes() ==
+                Harness(element + " in-layout=nhwc").process(kFlexible, frame(2, 4)).bytes());
   });
 }
 

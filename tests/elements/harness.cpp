@@ -53,20 +53,19 @@ std::vector<uint8_t> pack(const GstVideoInfo& info, const Picture& components) {
   return bytes;
 }
 
-constexpr const char* kNoError = "(no error)";
+}  // namespace
 
-std::string first_error(GstBus* bus) {
-  GstMessage* message = gst_bus_pop_filtered(bus, GST_MESSAGE_ERROR);
+std::string first_error(GstBus* bus, GstClockTime wait) {
+  GstMessage* message = gst_bus_timed_pop_filtered(
+      bus, wait, static_cast<GstMessageType>(GST_MESSAGE_ERROR | GST_MESSAGE_EOS));
   if (message == nullptr) return kNoError;
   GError* error = nullptr;
-  gst_message_parse_error(message, &error, nullptr);
-  std::string text = error->message;
-  g_error_free(error);
+  if (message->type == GST_MESSAGE_ERROR) gst_message_parse_error(message, &error, nullptr);
+  std::string text = error != nullptr ? error->message : kNoError;
+  g_clear_error(&error);
   gst_message_unref(message);
   return text;
 }
-
-}  // namespace
 
 std::string Sample::field(const char* name) const {
   const GValue* value = gst_structure_get_value(gst_caps_get_structure(caps.get(), 0), name);

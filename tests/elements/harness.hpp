@@ -12,6 +12,11 @@ namespace keel::test {
 using gst::Owned;
 using Buffer = Owned<GstBuffer>;
 
+inline constexpr const char* kNoError = "(no error)";
+
+/// The text of the first error, unless the end of the stream comes before it.
+std::string first_error(GstBus* bus, GstClockTime wait = 0);
+
 /// An output buffer with the caps that it came under.
 struct Sample {
   Buffer buffer;

@@ -47,18 +47,8 @@ struct TwoStreams : Pipeline {
     return values_of(values);
   }
 
-  /// The first message that ends the stream.
   [[nodiscard]] std::string last_word() const {
-    GstMessage* message = gst_bus_timed_pop_filtered(
-        GST_ELEMENT_BUS(element), 60 * GST_SECOND,
-        static_cast<GstMessageType>(GST_MESSAGE_ERROR | GST_MESSAGE_EOS));
-    BOOST_REQUIRE(message != nullptr && message->type == GST_MESSAGE_ERROR);
-    GError* error = nullptr;
-    gst_message_parse_error(message, &error, nullptr);
-    std::string text = error->message;
-    g_error_free(error);
-    gst_message_unref(message);
-    return text;
+    return first_error(GST_ELEMENT_BUS(element), 60 * GST_SECOND);
   }
 };
 

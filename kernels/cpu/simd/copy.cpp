@@ -191,6 +191,16 @@ HWY_INLINE void transpose_blocks(D d, V (&vectors)[kCount]) {
   }
 }
 
+/// Calls body(row, column) for squares that cover the rows and some columns, and may overlap.
+/// Returns how many columns that was.
+template <class T, class Body>
+HWY_INLINE int64_t for_squares(int64_t rows, int64_t columns, Body body) {
+  return for_overlapping(hn::ScalableTag<T>{}, columns, [&](int64_t column) KEEL_LAMBDA {
+    for (int64_t row = 0; row < rows; row += kSide<T>)
+      body(HWY_MAX(0, HWY_MIN(row, rows - kSide<T>)), column);
+  });
+}
+
 /// From pixels to planes. A pixel of less than a block is read with the start of the next ones,
 /// so the last columns are left over. Returns how many are done.
 template <class T>
@@ -200,20 +210,16 @@ int64_t pixels_to_planes(From from, To to, int64_t rows, int64_t columns) {
     if (from.column_stride <= 0) return 0;
     columns -= (16 - rows * kSize<T> + from.column_stride - 1) / from.column_stride;
   }
-  return for_overlapping(d, columns, [&](int64_t column) KEEL_LAMBDA {
-    for (int64_t next = 0; next < rows; next += kSide<T>) {
-      const int64_t row = HWY_MAX(0, HWY_MIN(next, rows - kSide<T>));
-      hn::Vec<decltype(d)> vectors[kSide<T>];
-      HWY_UNROLL(16)
-      for (int64_t index = 0; index < kSide<T>; ++index) {
-        vectors[index] =
-            load_apart(d, at(from, row, column + index), kSide<T> * from.column_stride);
-      }
-      transpose_blocks(d, vectors);
-      HWY_UNROLL(16)
-      for (int64_t index = 0; index < kSide<T>; ++index) {
-        if (index < rows) store(vectors[index], d, at(to, row + index, column));
-      }
+  return for_squares<T>(rows, columns, [&](int64_t row, int64_t column) KEEL_LAMBDA {
+    hn::Vec<decltype(d)> vectors[kSide<T>];
+    HWY_UNROLL(16)
+    for (int64_t index = 0; index < kSide<T>; ++index) {
+      vectors[index] = load_apart(d, at(from, row, column + index), kSide<T> * from.column_stride);
+    }
+    transpose_blocks(d, vectors);
+    HWY_UNROLL(16)
+    for (int64_t index = 0; index < kSide<T>; ++index) {
+      if (index < rows) store(vectors[index], d, at(to, row + index, column));
     }
   });
 }
@@ -227,24 +233,21 @@ int64_t planes_to_pixels(From from, To to, int64_t rows, int64_t columns) {
     if (to.column_stride != rows * kSize<T>) return 0;
     columns -= 15 / to.column_stride;
   }
-  return for_overlapping(d, columns, [&](int64_t column) KEEL_LAMBDA {
-    for (int64_t next = 0; next < rows; next += kSide<T>) {
-      const int64_t row = HWY_MAX(0, HWY_MIN(next, rows - kSide<T>));
-      hn::Vec<decltype(d)> vectors[kSide<T>];
+  return for_squares<T>(rows, columns, [&](int64_t row, int64_t column) KEEL_LAMBDA {
+    hn::Vec<decltype(d)> vectors[kSide<T>];
+    HWY_UNROLL(16)
+    for (int64_t index = 0; index < kSide<T>; ++index) {
+      vectors[index] = load(d, at(from, HWY_MIN(row + index, rows - 1), column));
+    }
+    transpose_blocks(d, vectors);
+    alignas(64) std::byte blocks[kSide<T>][hn::MaxLanes(d) * sizeof(T)];
+    HWY_UNROLL(16)
+    for (int64_t index = 0; index < kSide<T>; ++index) store(vectors[index], d, blocks[index]);
+    std::byte* pixel = at(to, row, column);
+    for (size_t block = 0; block < sizeof(blocks[0]); block += 16) {
       HWY_UNROLL(16)
-      for (int64_t index = 0; index < kSide<T>; ++index) {
-        vectors[index] = load(d, at(from, HWY_MIN(row + index, rows - 1), column));
-      }
-      transpose_blocks(d, vectors);
-      alignas(64) std::byte blocks[kSide<T>][hn::MaxLanes(d) * sizeof(T)];
-      HWY_UNROLL(16)
-      for (int64_t index = 0; index < kSide<T>; ++index) store(vectors[index], d, blocks[index]);
-      std::byte* pixel = at(to, row, column);
-      for (size_t block = 0; block < sizeof(blocks[0]); block += 16) {
-        HWY_UNROLL(16)
-        for (int64_t index = 0; index < kSide<T>; ++index, pixel += to.column_stride) {
-          std::memcpy(pixel, blocks[index] + block, 16);
-        }
+      for (int64_t index = 0; index < kSide<T>; ++index, pixel += to.column_stride) {
+        std::memcpy(pixel, blocks[index] + block, 16);
       }
     }
   });
