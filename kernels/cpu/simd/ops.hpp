@@ -150,9 +150,10 @@ KEEL_INLINE FloatVec divide(FloatVec numerator, FloatVec denominator) {
 #endif
 }
 
-/// Correctly rounded, which NEON on armv7 is not.
+/// As IEEE has it. NEON on armv7 is inexact, and the portable target of Highway 1.4 gives x / 0 =
+/// 0.
 KEEL_INLINE FloatVec divide_exactly(FloatVec numerator, FloatVec denominator) {
-#if HWY_ARCH_ARM_V7 && HWY_TARGET != HWY_EMU128
+#if HWY_ARCH_ARM_V7 || HWY_TARGET == HWY_EMU128
   for (int lane = 0; lane < 4; ++lane) numerator.raw[lane] /= denominator.raw[lane];
   return numerator;
 #else
