@@ -1,10 +1,8 @@
-// The GstAggregator around a Stream. The sink pad sets the pace, and each of its frames takes the
-// latest operand that does not start after it.
+// The GstAggregator around a Stream. The sink pad sets the pace.
 #include <gst/base/gstaggregator.h>
 
-#include <algorithm>
-
 #include "elements/caps_query.hpp"
+#include "elements/pairing.hpp"
 #include "elements/shell.hpp"
 
 namespace keel::gst {
@@ -19,6 +17,7 @@ struct Aggregator {
     Owned<GstCaps> operand_caps;
     bool renegotiates = true;
     // Other threads touch these.
+    std::atomic<bool> has_ended = false;
     std::atomic<bool> has_operand = false;
     std::atomic<bool> operand_is_stale = false;
     std::atomic<guint32> sink_flush = 0;
@@ -44,67 +43,22 @@ Owned<GstAggregatorPad> operand_pad(GstAggregator* element) {
       GST_AGGREGATOR_PAD(gst_element_get_static_pad(GST_ELEMENT(element), "operand")));
 }
 
-GstAggregatorPad* make_pad(GstPadTemplate* from) {
+/// After the end, GStreamer 1.28 would let upstream wait for ever, and not tell it.
+GstPadProbeReturn refuse_after_end(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer element) {
+  if (!state_of(GST_AGGREGATOR(element)).has_ended) return GST_PAD_PROBE_OK;
+  gst_buffer_unref(GST_PAD_PROBE_INFO_BUFFER(info));
+  GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_EOS;
+  return GST_PAD_PROBE_HANDLED;
+}
+
+GstAggregatorPad* make_pad(GstAggregator* element, GstPadTemplate* from) {
   auto* pad =
       GST_AGGREGATOR_PAD(g_object_new(GST_TYPE_AGGREGATOR_PAD, "name", from->name_template,
                                       "direction", GST_PAD_SINK, "template", from, nullptr));
   // A mistake in the caps then reaches negotiation, and gets a message.
   GST_PAD_SET_ACCEPT_TEMPLATE(pad);
+  gst_pad_add_probe(GST_PAD(pad), GST_PAD_PROBE_TYPE_BUFFER, refuse_after_end, element, nullptr);
   return pad;
-}
-
-/// When a buffer starts and ends. An unknown end is the start.
-struct Period {
-  Period(GstAggregatorPad* pad, GstBuffer* buffer) {
-    GST_OBJECT_LOCK(pad);
-    const GstSegment segment = pad->segment;
-    GST_OBJECT_UNLOCK(pad);
-    if (segment.format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID(buffer)) return;
-    const auto at = [&](GstClockTime timestamp) {
-      guint64 time = 0;
-      const int sign =
-          gst_segment_to_running_time_full(&segment, GST_FORMAT_TIME, timestamp, &time);
-      return sign * static_cast<int64_t>(time);
-    };
-    const GstClockTime length =
-        GST_BUFFER_DURATION_IS_VALID(buffer) ? GST_BUFFER_DURATION(buffer) : 0;
-    std::tie(start, end) =
-        std::minmax({at(GST_BUFFER_PTS(buffer)), at(GST_BUFFER_PTS(buffer) + length)});
-    is_known = true;
-  }
-
-  bool is_known = false;
-  int64_t start = 0;
-  int64_t end = 0;
-};
-
-/// Moves on to the frame's operand. Returns false if one that is yet to come may be it.
-bool find_operand(GstAggregator* element, GstAggregatorPad* pad, const Period& frame,
-                  bool timeout) {
-  // Rounding puts the times of equal moments a little apart.
-  constexpr int64_t kSlack = GST_USECOND;
-  Stream& stream = Self::shell_of(element).stream();
-  const Owned<GstBuffer> next(gst_aggregator_pad_peek_buffer(pad));
-  if (!next) {
-    const bool ended = gst_aggregator_pad_is_eos(pad) != FALSE;
-    if (ended && stream.operand() == nullptr)
-      fail("the operand's stream ended without a buffer; it must bring at least one");
-    return stream.operand() != nullptr && (ended || timeout);
-  }
-  const Period period(pad, next.get());
-  const bool timed = frame.is_known && period.is_known;
-  if (timed && period.start > frame.start + kSlack && stream.operand() != nullptr) return true;
-  if (!is_gap(next.get()) && next.get() != stream.operand()) {
-    stream.hold_operand(Owned<GstBuffer>(gst_buffer_ref(next.get())),
-                        state_of(element).operand_caps.get());
-    state_of(element).has_operand = true;
-  }
-  // An operand that also serves the next frame stays queued, or that frame would wait for another.
-  const bool serves_next = timed && period.end > frame.end + kSlack;
-  if (!serves_next || stream.operand() == nullptr) gst_aggregator_pad_drop_buffer(pad);
-  const bool is_past =
-      timed && period.start < frame.start - kSlack && period.end <= frame.start + kSlack;
-  return stream.operand() != nullptr && !is_past;
 }
 
 void set_source_caps(GstAggregator* element) {
@@ -127,11 +81,18 @@ GstFlowReturn aggregate(GstAggregator* element, gboolean timeout) {
     Aggregator::State& state = state_of(element);
     Stream& stream = shell.stream();
     Owned<GstBuffer> buffer(gst_aggregator_pad_peek_buffer(state.sink));
-    if (!buffer) return gst_aggregator_pad_is_eos(state.sink) ? GST_FLOW_EOS : GST_FLOW_OK;
     const auto pad = operand_pad(element);
+    if (state.has_ended) {
+      while (pad && gst_aggregator_pad_drop_buffer(pad.get())) {
+      }
+      if (buffer) return gst_aggregator_pad_drop_buffer(state.sink), GST_FLOW_OK;
+    }
+    if (!buffer) return gst_aggregator_pad_is_eos(state.sink) ? GST_FLOW_EOS : GST_FLOW_OK;
     if (state.operand_is_stale.exchange(false) || !pad) stream.drop_operand();
-    if (pad && !find_operand(element, pad.get(), Period(state.sink, buffer.get()), timeout))
-      return GST_FLOW_OK;
+    const bool waits = pad && !find_operand(stream, pad.get(), state.operand_caps.get(),
+                                            Period(state.sink, buffer.get()), timeout);
+    state.has_operand = stream.operand() != nullptr;
+    if (waits) return GST_FLOW_OK;
     gst_aggregator_pad_drop_buffer(state.sink);
     if (is_gap(buffer.get())) return pass_gap(element, buffer.get()), GST_FLOW_OK;
 
@@ -141,7 +102,10 @@ GstFlowReturn aggregate(GstAggregator* element, gboolean timeout) {
     stream.begin();
     Owned<GstBuffer> output = shell.next({});
     stream.release_frame();
-    return gst_aggregator_finish_buffer(element, output.release());
+    const GstFlowReturn flow = gst_aggregator_finish_buffer(element, output.release());
+    // Upstream learns of it with its next buffer, and then ends the stream.
+    if (flow == GST_FLOW_EOS) state.has_ended = true;
+    return flow == GST_FLOW_EOS ? GST_FLOW_OK : flow;
   });
 }
 
@@ -172,11 +136,13 @@ gboolean sink_event(GstAggregator* element, GstAggregatorPad* pad, GstEvent* eve
     gst_aggregator_update_segment(element, segment);
   }
   if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !is_operand) {
+    state.has_ended = true;
     // Otherwise the end would wait for an operand that nothing needs.
     if (const auto operand = operand_pad(element))
       Self::base->sink_event(element, operand.get(), gst_event_new_eos());
   }
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
+    state.has_ended = false;
     (is_operand ? state.operand_flush : state.sink_flush) = gst_event_get_seqnum(event);
     if (is_operand) state.has_operand = false, state.operand_is_stale = true;
   }
@@ -243,7 +209,7 @@ gboolean stop(GstAggregator* element) {
   Aggregator::State& state = state_of(element);
   state.operand_caps.reset();
   state.renegotiates = true;
-  state.has_operand = false;
+  state.has_operand = state.has_ended = false;
   return TRUE;
 }
 
@@ -255,7 +221,7 @@ void Aggregator::init_class(ParentClass& own, const ElementKind& kind) {
                                                          GST_TYPE_AGGREGATOR_PAD));
   own.create_new_pad = [](GstAggregator* element, GstPadTemplate* from, const gchar*,
                           const GstCaps*) {
-    return operand_pad(element) ? nullptr : make_pad(from);
+    return operand_pad(element) ? nullptr : make_pad(element, from);
   };
   // Caps depend on the frame and its operand, so they are chosen when both are at hand.
   own.negotiate = [](GstAggregator* element) -> gboolean {
@@ -263,6 +229,12 @@ void Aggregator::init_class(ParentClass& own, const ElementKind& kind) {
   };
   own.aggregate = aggregate;
   own.get_next_time = get_next_time;
+  own.sink_event_pre_queue = [](GstAggregator* element, GstAggregatorPad* pad, GstEvent* event) {
+    Aggregator::State& state = state_of(element);
+    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START && pad == state.sink)
+      state.has_ended = false;
+    return Self::base->sink_event_pre_queue(element, pad, event);
+  };
   own.sink_event = sink_event;
   own.src_event = src_event;
   own.sink_query_pre_queue = sink_query_pre_queue;
@@ -272,7 +244,7 @@ void Aggregator::init_class(ParentClass& own, const ElementKind& kind) {
 }
 
 void Aggregator::init(GstElementClass* own) {
-  state.sink = make_pad(gst_element_class_get_pad_template(own, "sink"));
+  state.sink = make_pad(&parent, gst_element_class_get_pad_template(own, "sink"));
   gst_element_add_pad(GST_ELEMENT(&parent), GST_PAD(state.sink));
 }
 

@@ -19,6 +19,7 @@ libkeel_gst = library(
   'npy.cpp',
   'npy_parser.cpp',
   'offer.cpp',
+  'pairing.cpp',
   'pool.cpp',
   'presets.cpp',
   'processor.cpp',

@@ -207,13 +207,9 @@ BOOST_AUTO_TEST_CASE(downstreams_flow_value_is_returned) {
                                  gst_buffer_unref(buffer);
                                  return GST_FLOW_EOS;
                                });
-    GstFlowReturn flow = element.starts_with("keelarith") ? GST_FLOW_OK : harness.push(zeros(12));
-    // An element with a thread of its own tells a later buffer.
-    for (int more = 0; flow == GST_FLOW_OK && element.starts_with("keelarith") && more < 4;
-         ++more) {
-      flow = gst_harness_push(harness.harness, zeros(12).release());
-    }
-    BOOST_CHECK_EQUAL(flow, GST_FLOW_EOS);
+    // An element with a thread of its own can only tell the next buffer.
+    if (element.starts_with("keelarith")) harness.push(zeros(12));
+    BOOST_CHECK_EQUAL(harness.push(zeros(12)), GST_FLOW_EOS);
   });
 }
 

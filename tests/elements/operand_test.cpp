@@ -162,6 +162,16 @@ BOOST_AUTO_TEST_CASE(the_stream_ends_with_the_main_input_though_the_operand_goes
   check_equal(streams.rest(), {11});
 }
 
+BOOST_AUTO_TEST_CASE(an_operand_that_outlasts_the_stream_holds_up_no_other_branch) {
+  const std::string source = "videotestsrc num-buffers=";
+  const std::string caps = " ! " + video_caps("GRAY8", 4, 1) + " ! ";
+  const Pipeline pipeline(concat(source, 2, caps, "keelarith name=keel op=sub ! fakesink ", source,
+                                 40, caps,
+                                 "tee name=both ! queue max-size-buffers=2 ! keel.operand both. ! "
+                                 "queue ! appsink name=out sync=false"));
+  BOOST_CHECK_EQUAL(pipeline.play().size(), 40);
+}
+
 BOOST_AUTO_TEST_CASE(a_held_operand_keeps_its_shape_and_quantization) {
   const TwoStreams streams("op=add operand-zero-point=1");
   streams.push("y", byte(11, 0));
