@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "elements/shell.hpp"
+
 namespace keel::gst {
 
 Period::Period(GstAggregatorPad* pad, GstBuffer* buffer) {
