@@ -43,9 +43,19 @@ Owned<GstAggregatorPad> operand_pad(GstAggregator* element) {
       GST_AGGREGATOR_PAD(gst_element_get_static_pad(GST_ELEMENT(element), "operand")));
 }
 
-/// After the end, GStreamer 1.28 would let upstream wait for ever, and not tell it.
-GstPadProbeReturn refuse_after_end(GstPad* /*pad*/, GstPadProbeInfo* info, gpointer element) {
-  if (!state_of(GST_AGGREGATOR(element)).has_ended) return GST_PAD_PROBE_OK;
+/// Nothing needs an operand any more, so nothing may wait for one.
+void end(GstAggregator* element) {
+  state_of(element).has_ended = true;
+  if (const auto pad = operand_pad(element))
+    Self::base->sink_event(element, pad.get(), gst_event_new_eos());
+}
+
+/// After the end, GStreamer 1.28 would let upstream wait for ever, and not tell it. An operand is
+/// only dropped, since a tee would stop its other branches at a refusal.
+GstPadProbeReturn refuse_after_end(GstPad* pad, GstPadProbeInfo* info, gpointer element) {
+  const Aggregator::State& state = state_of(GST_AGGREGATOR(element));
+  if (!state.has_ended) return GST_PAD_PROBE_OK;
+  if (pad != GST_PAD(state.sink)) return GST_PAD_PROBE_DROP;
   gst_buffer_unref(GST_PAD_PROBE_INFO_BUFFER(info));
   GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_EOS;
   return GST_PAD_PROBE_HANDLED;
@@ -104,7 +114,7 @@ GstFlowReturn aggregate(GstAggregator* element, gboolean timeout) {
     stream.release_frame();
     const GstFlowReturn flow = gst_aggregator_finish_buffer(element, output.release());
     // Upstream learns of it with its next buffer, and then ends the stream.
-    if (flow == GST_FLOW_EOS) state.has_ended = true;
+    if (flow == GST_FLOW_EOS) end(element);
     return flow == GST_FLOW_EOS ? GST_FLOW_OK : flow;
   });
 }
@@ -135,12 +145,7 @@ gboolean sink_event(GstAggregator* element, GstAggregatorPad* pad, GstEvent* eve
     gst_event_parse_segment(event, &segment);
     gst_aggregator_update_segment(element, segment);
   }
-  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !is_operand) {
-    state.has_ended = true;
-    // Otherwise the end would wait for an operand that nothing needs.
-    if (const auto operand = operand_pad(element))
-      Self::base->sink_event(element, operand.get(), gst_event_new_eos());
-  }
+  if (GST_EVENT_TYPE(event) == GST_EVENT_EOS && !is_operand) end(element);
   if (GST_EVENT_TYPE(event) == GST_EVENT_FLUSH_STOP) {
     state.has_ended = false;
     (is_operand ? state.operand_flush : state.sink_flush) = gst_event_get_seqnum(event);
