@@ -13,6 +13,7 @@ struct Aggregator {
 
   struct State {
     GstAggregatorPad* sink = nullptr;
+    GstPadChainFunction base_chain = nullptr;
     /// The operand pad's caps, as of the head of its queue.
     Owned<GstCaps> operand_caps;
     bool renegotiates = true;
@@ -52,13 +53,12 @@ void end(GstAggregator* element) {
 
 /// After the end, GStreamer 1.28 would let upstream wait for ever, and not tell it. An operand is
 /// only dropped, since a tee would stop its other branches at a refusal.
-GstPadProbeReturn refuse_after_end(GstPad* pad, GstPadProbeInfo* info, gpointer element) {
+GstFlowReturn chain(GstPad* pad, GstObject* element, GstBuffer* given) {
+  Owned<GstBuffer> buffer(given);
   const Aggregator::State& state = state_of(GST_AGGREGATOR(element));
-  if (!state.has_ended) return GST_PAD_PROBE_OK;
-  if (pad != GST_PAD(state.sink)) return GST_PAD_PROBE_DROP;
-  gst_buffer_unref(GST_PAD_PROBE_INFO_BUFFER(info));
-  GST_PAD_PROBE_INFO_FLOW_RETURN(info) = GST_FLOW_EOS;
-  return GST_PAD_PROBE_HANDLED;
+  const GstFlowReturn flow =
+      state.has_ended ? GST_FLOW_EOS : state.base_chain(pad, element, buffer.release());
+  return flow == GST_FLOW_EOS && pad != GST_PAD(state.sink) ? GST_FLOW_OK : flow;
 }
 
 GstAggregatorPad* make_pad(GstAggregator* element, GstPadTemplate* from) {
@@ -67,7 +67,8 @@ GstAggregatorPad* make_pad(GstAggregator* element, GstPadTemplate* from) {
                                       "direction", GST_PAD_SINK, "template", from, nullptr));
   // A mistake in the caps then reaches negotiation, and gets a message.
   GST_PAD_SET_ACCEPT_TEMPLATE(pad);
-  gst_pad_add_probe(GST_PAD(pad), GST_PAD_PROBE_TYPE_BUFFER, refuse_after_end, element, nullptr);
+  if (state_of(element).sink == nullptr) state_of(element).base_chain = GST_PAD_CHAINFUNC(pad);
+  gst_pad_set_chain_function(GST_PAD(pad), chain);
   return pad;
 }
 

@@ -264,6 +264,11 @@ std::optional<Sample> Pipeline::pull() const {
   throw std::runtime_error("the pipeline has stalled");
 }
 
+void Pipeline::settle() const {
+  BOOST_REQUIRE_EQUAL(gst_element_get_state(element, nullptr, nullptr, 60 * GST_SECOND),
+                      GST_STATE_CHANGE_SUCCESS);
+}
+
 std::vector<Sample> Pipeline::play() const {
   gst_element_set_state(element, GST_STATE_PLAYING);
   std::vector<Sample> samples;

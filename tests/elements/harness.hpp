@@ -80,6 +80,9 @@ class Pipeline {
   GstElement* operator[](const char* name) const;
   /// The next buffer of the appsink named "out"; none at the end of the stream.
   [[nodiscard]] std::optional<Sample> pull() const;
+  /// Waits until a change of state is over, as an application must before it seeks or makes
+  /// another.
+  void settle() const;
   /// Plays, and pulls to the end.
   [[nodiscard]] std::vector<Sample> play() const;
   [[nodiscard]] std::string backend_of(const char* name) const;

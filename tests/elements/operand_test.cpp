@@ -233,6 +233,7 @@ BOOST_AUTO_TEST_CASE(a_seek_works_whether_the_operand_can_seek_or_not) {
     }
     const std::vector<uint8_t> expected = pipeline.pull().value().bytes();
     for (const GstClockTime time : {50 * GST_SECOND, 7 * GST_SECOND, 90 * GST_SECOND}) {
+      pipeline.settle();
       BOOST_REQUIRE(
           gst_element_seek_simple(pipeline.element, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, time));
       const Sample sample = pipeline.pull().value();

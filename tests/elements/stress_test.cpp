@@ -99,7 +99,9 @@ BOOST_AUTO_TEST_CASE(flushing_seeks_and_state_cycles_in_full_flow) {
       Pipeline(camera("num-buffers=1") + kChain).play().at(0).bytes();
   const Pipeline pipeline(camera("") + kChain);
   for (int step = 0; step < 120; ++step) {
+    pipeline.settle();
     gst_element_set_state(pipeline.element, GST_STATE_PLAYING);
+    pipeline.settle();
     for (int frame = random.between(1, 4); frame > 0; --frame)
       BOOST_REQUIRE(pipeline.pull().value().bytes() == expected);
     if (random.one_in(2)) {
