@@ -165,13 +165,13 @@ gboolean src_event(GstAggregator* element, GstEvent* event) {
   const auto pad = operand_pad(element);
   if (!seeks || !pad || state.sink_flush != number || state.operand_flush == number) return handled;
 
-  std::vector<GstEvent*> events{gst_event_new_flush_start(), gst_event_new_flush_stop(TRUE)};
-  for (GstEvent* flush : events) gst_event_set_seqnum(flush, number);
+  GstEvent* flush = gst_event_new_flush_stop(TRUE);
+  gst_event_set_seqnum(flush, number);
+  Self::base->sink_event(element, pad.get(), flush);
   for (const GstEventType type : {GST_EVENT_SEGMENT, GST_EVENT_EOS}) {
     if (GstEvent* sticky = gst_pad_get_sticky_event(GST_PAD(pad.get()), type, 0))
-      events.push_back(sticky);
+      Self::base->sink_event(element, pad.get(), sticky);
   }
-  for (GstEvent* own : events) Self::base->sink_event(element, pad.get(), own);
   return TRUE;
 }
 

@@ -165,6 +165,18 @@ BOOST_AUTO_TEST_CASE(same_padding_puts_an_odd_row_last_and_valid_has_none) {
               {9, 9, 9, 9});
 }
 
+BOOST_AUTO_TEST_CASE(without_a_border_the_input_is_read_where_it_lies_and_no_further) {
+  Random random(3);
+  const Options options{.weights = kAsymmetric, .padding = Depthwise::Padding{}};
+  for (const Type type : {Type::uint8, Type::int8, Type::float32}) {
+    for (int width = 3; width < 80; ++width) {
+      const View view{type, {1, 3, width, 3}, width % 4 == 0 ? "nchw" : "nhwc"};
+      const Tensor input(view, random.stored(view));
+      check_filtered(options, input, filtered(options, input));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(extreme_sums_neither_saturate_nor_round_twice) {
   const Tensor white({Type::uint8, {3, 3, 70}, "hwc"}, Values(1, 630, 255.0));
   for (const auto& [weight, expected] : {std::pair{127.0F, 71.0}, {-128.0F, -72.0}}) {
