@@ -60,7 +60,9 @@ class Launch(InFolder):
 
     def test_the_decoder_reads_what_numpy_writes_and_numpy_what_the_encoder_writes(self):
         values = np.arange(24).reshape(2, 3, 4)
-        arrays = [values.astype(code) for code in ["u1", "i1", ">u2", "<i2", "f2", ">f4", "i4", "?"]]
+        arrays = [
+            values.astype(code) for code in ["u1", "i1", ">u2", "<i2", "f2", ">f4", "i4", "?"]
+        ]
         arrays += [np.asfortranarray(array) for array in arrays[2:6]]
         arrays += [np.array(2.5, np.float32), np.arange(5000, dtype=np.int16)]
         line = "-q filesrc location=in.npy ! keelnpydec ! keelnpyenc ! fdsink"
@@ -233,7 +235,9 @@ class Docs(InFolder):
             for spec in specs:
                 names, usual, _ = listed[spec.name]
                 stated = usual.strip().split(", ")
-                if len(stated) == names.count("`") // 2 and re.match(r"[\d`]|true|false", stated[0]):
+                if len(stated) == names.count("`") // 2 and re.match(
+                    r"[\d`]|true|false", stated[0]
+                ):
                     stated = stated[re.findall(r"`([\w-]+)`", names).index(spec.name)].strip("`")
                     real = Gst.ElementFactory.make(name).get_property(spec.name)
                     real = getattr(real, "value_nick", real)

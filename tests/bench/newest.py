@@ -27,7 +27,10 @@ def onnx_model(work):
     nodes, constants = [], []
 
     def node(kind, *inputs, **attributes):
-        names = [item if isinstance(item, str) else f"c{len(nodes)}_{at}" for at, item in enumerate(inputs)]
+        names = [
+            item if isinstance(item, str) else f"c{len(nodes)}_{at}"
+            for at, item in enumerate(inputs)
+        ]
         for name, item in zip(names, inputs, strict=True):
             if not isinstance(item, str):
                 constants.append(numpy_helper.from_array(np.asarray(item), name))
@@ -68,10 +71,14 @@ def onnx_model(work):
         as_input(node("QLinearConv", *sides, group=channels, pads=[1] * 4))
 
     def described(name, array):
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape)
+        return helper.make_tensor_value_info(
+            name, helper.np_dtype_to_tensor_dtype(array.dtype), array.shape
+        )
 
     inputs = [described(name, array) for name, array in work.inputs.items()]
-    graph = helper.make_graph(nodes, "row", inputs, [described(nodes[-1].output[0], work.out)], constants)
+    graph = helper.make_graph(
+        nodes, "row", inputs, [described(nodes[-1].output[0], work.out)], constants
+    )
     sets = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]
     return helper.make_model(graph, opset_imports=sets, ir_version=10).SerializeToString()
 
@@ -132,13 +139,18 @@ def litert(work):
         kind = getattr(lite.TensorType, array.dtype.name.upper())
         tensors.append(lite.TensorT(shape=list(array.shape), type=kind, name=f"t{len(tensors)}"))
         if scale is not None:
-            tensors[-1].quantization = lite.QuantizationParametersT(scale=[scale], zeroPoint=[zero_point])
+            tensors[-1].quantization = lite.QuantizationParametersT(
+                scale=[scale], zeroPoint=[zero_point]
+            )
         if constant:
             tensors[-1].buffer = len(buffers)
             buffers.append(lite.BufferT(data=np.frombuffer(array.tobytes(), np.uint8)))
         return len(tensors) - 1
 
-    inputs = [tensor(array, work.scales[at], work.zero_points[at]) for at, array in enumerate(work.inputs.values())]
+    inputs = [
+        tensor(array, work.scales[at], work.zero_points[at])
+        for at, array in enumerate(work.inputs.values())
+    ]
     output = tensor(work.out, work.scales[2], work.zero_points[2])
     code, options, more = "SUB", lite.SubOptionsT(), []
     if work.kind == "mean":
@@ -152,7 +164,9 @@ def litert(work):
         more = [tensor(weights, work.weight_scale, 128, True)]
         more += [tensor(np.zeros(channels, np.int32), work.weight_scale, 0, True)]
     kind = getattr(lite.BuiltinOptions, type(options).__name__[:-1])
-    step = lite.OperatorT(inputs=inputs + more, outputs=[output], builtinOptionsType=kind, builtinOptions=options)
+    step = lite.OperatorT(
+        inputs=inputs + more, outputs=[output], builtinOptionsType=kind, builtinOptions=options
+    )
     number = getattr(lite.BuiltinOperator, code)
     graph = lite.SubGraphT(tensors=tensors, inputs=inputs, outputs=[output], operators=[step])
     codes = [lite.OperatorCodeT(deprecatedBuiltinCode=number, builtinCode=number)]
