@@ -32,12 +32,16 @@ class Sampler final : public Bands {
       }
     }
     int64_t width = 0;
-    for (const Placement& placement : image.placements)
+    int64_t height = 0;
+    for (const Placement& placement : image.placements) {
       width = std::max(width, placement.target.width);
+      height = std::max(height, placement.target.height);
+    }
     constexpr int64_t kBandBytes = 32 << 10;
     row_stride = round_up(width * int64_t{sizeof(float)}, kCacheLine);
     most_rows = scratch_bytes > 0 ? Resizer::kBandRows
                                   : std::max<int64_t>(1, kBandBytes / (row_stride * channels_));
+    most_rows = std::min(most_rows, height);
     channel_stride = channels_ == 1 || image.gray_weights ? 0 : most_rows * row_stride;
     writes = channel_stride != 0 && (to_rgb_ || scratch_bytes == 0);
     bands_ = {workers, channels_ * most_rows * row_stride};

@@ -124,6 +124,7 @@ void check_whole(double weight, int zero_point) {
 
 void describe_channels(DepthwiseJob& job, const Options& options, const View& input) {
   const Weights weights = arrange_weights(options.weights, input);
+  check_channels(weights.channels, "a depthwise filter");
   check_per_channel(options.weight_scale, weights.channels, "weight-scale");
   check_per_channel(options.bias, weights.channels, "bias");
   const bool quantized = is_integer(input.type);

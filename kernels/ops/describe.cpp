@@ -135,6 +135,21 @@ Rect frame_of(const View& view, std::string_view feature) {
   return {0, 0, view.shape[*w], view.shape[*h]};
 }
 
+void check_channels(int64_t channels, std::string_view feature) {
+  constexpr int64_t kMostChannels = 65536;
+  if (channels <= kMostChannels) return;
+  fail(feature, " takes at most ", kMostChannels, " channels, not ", channels,
+       "; check the layout");
+}
+
+void check_picture_size(const View& view, std::string_view feature) {
+  constexpr int64_t kLongestLine = 1 << 22;
+  check_channels(size_on(view, 'c'), feature);
+  if (std::max(size_on(view, 'w') * size_on(view, 'c'), size_on(view, 'h')) <= kLongestLine) return;
+  fail(feature, " takes rows and columns of at most ", kLongestLine, " values, not those of ",
+       view.layout, view.shape, "; check the layout");
+}
+
 Rect clip(const std::optional<Rect>& roi, const Rect& frame) {
   if (!roi) return frame;
   const auto [lowest, highest] = std::minmax({roi->x, roi->y, roi->width, roi->height});

@@ -45,6 +45,11 @@ Shape reduce_shape(Shape shape, AxisSet axes);
 /// Throws, naming the feature, unless the view has h and w axes.
 Rect frame_of(const View& view, std::string_view feature);
 
+/// Work on pictures takes memory for each channel, and some rows as floats. Throws, naming the
+/// feature, past the limits that keep that small.
+void check_channels(int64_t channels, std::string_view feature);
+void check_picture_size(const View& view, std::string_view feature);
+
 /// The part of the frame that a region of interest covers. Throws if there is none.
 Rect clip(const std::optional<Rect>& roi, const Rect& frame);
 

@@ -28,6 +28,7 @@ void check_zones(const Mean::Zones& zones, const Rect& area, const Reduction& re
     fail("zones is ", zones.columns, "x", zones.rows, "; it must be from 1x1 to the area's ",
          area.width, "x", area.height);
   }
+  check_picture_size(reduction.whole, "zones");
   if (!pools_frame(reduction)) fail("zones needs axes to include h and w");
   if (reduction.whole.layout.find_first_not_of("nhwc") != std::string::npos) {
     fail("zones needs a layout of n, h, w and c, not ", reduction.whole.layout);

@@ -169,6 +169,10 @@ void Normalize::reshape(const Options& options, const Source& input, const View&
     const auto& [from, to] = placements_.front();
     resampled |= input.yuv || to != canvas || from.width != to.width || from.height != to.height;
   }
+  if (resampled || colour.gray_weights) {
+    for (const View& view : {whole, sampled})
+      check_picture_size(view, "resizing or mixing colours");
+  }
   set_source(job, options, colour, input, whole, placements_, resampled);
   if (options.unit_range && is_integer(whole.type)) {
     job.input.quantization.scale /= highest_value(whole);

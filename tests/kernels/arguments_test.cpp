@@ -136,6 +136,14 @@ BOOST_AUTO_TEST_CASE(only_arithmetic_takes_int32) {
   check_reshape_refused<Mean>({}, {"input is int32"}, integers);
 }
 
+BOOST_AUTO_TEST_CASE(shapes_that_would_need_huge_scratch_are_refused) {
+  const View deep{Type::uint8, {2, 2, 500'000'000}, "hwc"};
+  const View wide{Type::uint8, {2, 1'000'000'000}, "hw"};
+  check_reshape_refused<Depthwise>({{{9}, std::vector<float>(9)}}, {"65536 channels"}, deep, deep);
+  check_reshape_refused<Mean>({.zones = Mean::Zones{}}, {"65536 channels"}, deep);
+  check_reshape_refused<Normalize>({}, {"4194304", "resizing"}, wide, {Type::uint8, {2, 2}, "hw"});
+}
+
 BOOST_AUTO_TEST_CASE(bad_filters) {
   const Parameter ones({9}, std::vector<float>(9, 1));
   const auto refused = [](const Depthwise::Options& options, const std::vector<std::string>& words,
