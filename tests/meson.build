@@ -48,6 +48,7 @@ element_tests = executable(
   'element-tests',
   element_test_sources,
   dependencies: [support, keel_gst, gstreamer, gstreamer_check],
+  cpp_args: get_option('b_sanitize').contains('address') ? '-DKEEL_FINDS_LEAKS' : [],
   include_directories: project_root,
   override_options: test_options,
 )
@@ -65,7 +66,6 @@ runs = {'elements': [{}, [], element_suites]}
 foreach backend, target : backends
   runs += {backend: [{'KEEL_TEST_BACKEND': backend}, kernel_suites, []]}
 endforeach
-launcher = []
 if not meson.is_cross_build()
   subdir('launcher')
   runs += {'hip': [{'KEEL_TEST_BACKEND': 'hip'}, kernel_suites, element_suites + ['device']]}
@@ -86,7 +86,8 @@ foreach run, parts : runs
       title,
       suite in parts[1] ? kernel_tests : element_tests,
       args: '--run_test=' + suite,
-      depends: [plugin, system_plugins, hip_module, launcher],
+      # Meson puts these on the library path, where the launcher would stand in for a real GPU.
+      depends: [plugin, system_plugins, run.startswith('wavefront') ? launcher : hip_module],
       env: element_environment + parts[0] + {'GST_REGISTRY': meson.current_build_dir() / title + '.registry'},
       suite: run,
       timeout: 600,

@@ -1,6 +1,9 @@
 #include "elements/harness.hpp"
 
 #include <cstring>
+#ifdef KEEL_FINDS_LEAKS
+#include <sanitizer/lsan_interface.h>
+#endif
 
 #include "keel/npy.hpp"
 
@@ -8,7 +11,13 @@ namespace keel::test {
 namespace {
 
 struct GStreamer {
-  GStreamer() { gst_init(nullptr, nullptr); }
+  GStreamer() {
+#ifdef KEEL_FINDS_LEAKS
+    // GStreamer loses a tracer's factory when it scans plugins without forking.
+    const __lsan::ScopedDisabler unwatched;
+#endif
+    gst_init(nullptr, nullptr);
+  }
   // The leaks tracer reports here.
   ~GStreamer() { gst_deinit(); }
 };

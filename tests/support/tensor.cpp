@@ -63,6 +63,12 @@ std::vector<uint8_t> encode(const Values& stored, Type type) {
       const double rounded = std::nearbyint(std::ldexp(std::frexp(value, &exponent), 8));
       return std::bit_cast<uint32_t>(static_cast<float>(std::ldexp(rounded, exponent - 8))) >> 16;
     });
+  } else if (type == Type::int32) {
+    // On Arm, OpenCV rounds these to float32 on the way.
+    converted.create(stored.size(), CV_32S);
+    std::transform(stored.begin(), stored.end(), converted.begin<int32_t>(), [](double value) {
+      return static_cast<int32_t>(std::clamp<double>(std::nearbyint(value), INT32_MIN, INT32_MAX));
+    });
   } else {
     stored.convertTo(converted, depth_of(type));
   }
@@ -76,6 +82,8 @@ Values decode(std::span<const uint8_t> bytes, Type type) {
   if (type == Type::bfloat16) {
     std::transform(stored.begin<uint16_t>(), stored.end<uint16_t>(), values.begin(),
                    [](uint32_t bits) { return std::bit_cast<float>(bits << 16); });
+  } else if (type == Type::int32) {
+    std::copy(stored.begin<int32_t>(), stored.end<int32_t>(), values.begin());
   } else {
     stored.convertTo(values, CV_64F);
   }
