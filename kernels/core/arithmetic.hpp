@@ -6,6 +6,7 @@
 
 #include "core/formulas.hpp"
 #include "core/limits.hpp"
+#include "core/power.hpp"
 #include "keel/arith.hpp"
 
 namespace keel {
@@ -43,7 +44,7 @@ KEEL_FORMULA Number apply(Arith::Op op, Number x, Number y) {
     case Op::max: return x > y || x != x ? x : y;  // NOLINT(misc-redundant-expression)
     case Op::absdiff: return x < y ? y - x : x - y;
     case Op::squared_diff: return (x - y) * (x - y);
-    case Op::pow: return static_cast<Number>(::pow(static_cast<double>(x), static_cast<double>(y)));
+    case Op::pow: return static_cast<Number>(real_power(static_cast<double>(x), static_cast<double>(y)));
     case Op::prelu: return x < 0 ? x * y : x;
     case Op::equal: return x == y ? 255 : 0;
     case Op::not_equal: return x != y ? 255 : 0;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/limits.hpp"
+#include "cpu/mover.hpp"
 
 namespace keel::cpu {
 namespace {
@@ -81,6 +82,7 @@ void AffinePass::run(Loops loops, const std::byte* in, std::byte* out,
                      const CoefficientArrays& coefficients, Scratch& scratch) const {
   loops.simplify();
   const Cursor start{in, out, coefficients};
+  if (repeats_results(loops)) return run_repeating(loops, start, scratch);
   if (is_periodic(loops)) return run_periodic(loops, start, scratch);
   const std::pair<Axis, Axis> sheet = take_sheet(loops);
   loops.for_each(
@@ -89,6 +91,25 @@ void AffinePass::run(Loops loops, const std::byte* in, std::byte* out,
 
 bool AffinePass::is_dense(const Axis& axis, int64_t inner_size) const {
   return axis.stride[kIn] == inner_size * in_size_ && axis.stride[kOut] == inner_size * out_size_;
+}
+
+/// Whether each step of the outermost loop gives the same values, as the rows of padding do.
+bool AffinePass::repeats_results(const Loops& loops) const {
+  if (loops.rank() < 2 || out_size_ == kFloat) return false;
+  const Axis& outermost = loops[loops.rank() - 1];
+  return outermost.stride[kIn] == 0 && outermost.stride[kCoefficient] == 0;
+}
+
+void AffinePass::run_repeating(Loops& loops, const Cursor& start, Scratch& scratch) const {
+  const Axis repeats = loops.take(loops.rank() - 1);
+  run(loops, start.in, start.out, start.coefficients, scratch);
+  Nest<2> copies;
+  copies.origin = {loops.origin[kOut] + repeats.stride[kOut], loops.origin[kOut]};
+  for (size_t axis = 0; axis < loops.rank(); ++axis) {
+    copies.add(loops[axis].size, {loops[axis].stride[kOut], loops[axis].stride[kOut]});
+  }
+  copies.add(repeats.size - 1, {repeats.stride[kOut], 0});
+  move_values(*kernels_, out_size_, copies, start.out, start.out);
 }
 
 /// Whether memory is one long run whose coefficients repeat with a short period, as in nhwc.
@@ -161,11 +182,13 @@ void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scrat
   if (in_place) return run_tile(x, y, at, scratch);
 
   constexpr int64_t kSide = 64;
-  const int64_t rows = std::min(y.size, std::max(kSide, kTileSize / x.size));
+  // With more rows than this, the processor loses track of where each is heading.
+  constexpr int64_t kMostStreams = 32;
+  const int64_t rows = std::min(y.size, std::max(kMostStreams, kTileSize / x.size));
   const int64_t columns =
       std::min(x.size, kTileSize / rows >= kSide ? kTileSize / rows / kSide * kSide : x.size);
-  for (int64_t row = 0; row < y.size; row += rows) {
-    for (int64_t column = 0; column < x.size; column += columns) {
+  for (int64_t column = 0; column < x.size; column += columns) {
+    for (int64_t row = 0; row < y.size; row += rows) {
       run_tile({std::min(columns, x.size - column), x.stride},
                {std::min(rows, y.size - row), y.stride}, at.along(y, row).along(x, column),
                scratch);

@@ -23,10 +23,11 @@ ArithKernel choose_kernel(const Kernels& kernels, const ArithJob& job) {
   const Operand& output = job.parts.front().output;
   const Type type = first.view.type;
   const Op op = formula.op;
-  const bool alike = formula.method == ArithFormula::Method::floats && second.view.type == type &&
-                     output.type == type && (type == Type::uint8 || type == Type::uint16) &&
-                     formula.gain[0] == 1 && formula.gain[1] == 1 && formula.factor == 1 &&
-                     formula.zero[0] == formula.zero[1];
+  const bool alike =
+      formula.method == ArithFormula::Method::floats && second.view.type == type &&
+      (compares(op) ? size_of(type) == 1 : output.type == type && type <= Type::uint16) &&
+      formula.gain[0] == 1 && formula.gain[1] == 1 && formula.factor == 1 &&
+      formula.zero[0] == formula.zero[1];
   const int zero = output.quantization.zero_point;
   const bool stored =
       compares(op) || ((op == Op::min || op == Op::max) && zero == formula.zero[0]) ||

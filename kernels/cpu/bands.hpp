@@ -27,6 +27,8 @@ struct FloatPlanes {
   /// If there are any, they are applied on the way; channel c has those at c * coefficient_stride.
   CoefficientArrays coefficients{};
   int64_t coefficient_stride = 0;
+  /// What stands in place of the floats, for bands that write bytes.
+  ByteOutput bytes{};
 
   /// The planes from a channel on.
   [[nodiscard]] FloatPlanes from(int64_t channel) const {
@@ -57,6 +59,7 @@ class Bands {
   virtual void write(const BandRequest& /*request*/, const FloatPlanes& /*output*/) {}
 
   bool writes = false;
+  bool writes_bytes = false;
   Type type = Type::float32;
   int64_t most_rows = 1;
   int64_t row_stride = 0;

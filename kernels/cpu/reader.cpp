@@ -1,5 +1,7 @@
 #include "cpu/reader.hpp"
 
+#include "cpu/affine_pass.hpp"
+
 namespace keel::cpu {
 
 Reader::Reader(const Kernels& kernels, const MomentsJob& job, int workers) : job_(job) {
@@ -64,23 +66,31 @@ BandRequest Reader::request_for(const Planes& memory, const Box& band, int worke
 }
 
 bool Reader::writes(const Dims& coefficient_strides) const {
-  return bands_ && bands_->writes && job_.output.type == Type::float32 &&
-         job_.output.strides[job_.image->w] == sizeof(float) &&
-         job_.affine->activation == Activation::none && coefficient_strides[job_.image->h] == 0 &&
-         coefficient_strides[job_.image->w] == 0;
+  if (!bands_ || !bands_->writes) return false;
+  const size_t w = job_.image->w;
+  const int64_t step = job_.output.strides[w];
+  const bool is_packed = step == 3 && std::abs(job_.output.strides[job_.image->c]) == 1;
+  const bool fits = size_of(job_.output.type) == 1
+                        ? bands_->writes_bytes && (step == 1 || is_packed)
+                        : job_.output.type == Type::float32 && step == sizeof(float);
+  return fits && job_.affine->activation == Activation::none &&
+         coefficient_strides[job_.image->h] == 0 && coefficient_strides[w] == 0;
 }
 
 void Reader::write(const Planes& memory, const Box& box, int worker, std::byte* output,
                    const CoefficientArrays& coefficients, const Dims& coefficient_strides) const {
   const Dims& strides = job_.output.strides;
   const size_t c = job_.image->c;
+  const ByteOutput bytes{job_.output.type == Type::float32 ? 0 : strides[job_.image->w],
+                         finish_for(job_.output)};
   for_items(box, [&](const Box& item) {
     const Box picture = picture_of(item);
     if (picture.empty()) return;
-    bands_->write(request_for(memory, picture, worker),
-                  {output + job_.output.offset + dot(picture.first, strides),
-                   strides[job_.image->h], strides[c],
-                   coefficients + dot(picture.first, coefficient_strides), coefficient_strides[c]});
+    bands_->write(
+        request_for(memory, picture, worker),
+        {output + job_.output.offset + dot(picture.first, strides), strides[job_.image->h],
+         strides[c], coefficients + dot(picture.first, coefficient_strides), coefficient_strides[c],
+         bytes});
   });
 }
 

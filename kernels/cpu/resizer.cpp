@@ -21,6 +21,23 @@ std::pair<int64_t, int64_t> rows_needed(std::span<const Taps::Run> runs) {
   return {first, end - first};
 }
 
+/// Each running total is rounded, and not each weight, so that errors do not add up.
+std::vector<ShortWeights> shorten(const Taps& taps) {
+  constexpr int kWhole = 1 << ShortWeights::kBits;
+  std::vector<ShortWeights> all;
+  all.reserve(taps.runs.size());
+  for (const Taps::Run& run : taps.runs) {
+    ShortWeights& own = all.emplace_back();
+    float total = 0;
+    for (int32_t tap = 0, given = 0; tap < run.count; given += own.values[tap++]) {
+      total += taps.weights[run.weights + tap];
+      const auto wanted = tap + 1 < run.count ? std::lrint(total * kWhole) : kWhole;
+      own.values[tap] = static_cast<int16_t>(wanted - given);
+    }
+  }
+  return all;
+}
+
 }  // namespace
 
 bool is_interleaved(const PixelFormat& format) {
@@ -42,9 +59,14 @@ Resizer::Resizer(const Kernels& kernels, const PixelFormat& format, const Stretc
       span_((across_.size - 1) * step_ + std::max(slot_of(0), slot_of(format.channels - 1)) + 1) {
   const bool bilinear =
       across_.longest <= 2 && down_.longest <= 2 && across.filter != Filter::bicubic;
-  if (format.type != Type::uint8 || gathers_ || format.channels > 3 || !bilinear) return;
-  for (const int windows : {1, 2, 4}) {
-    if (plan_pairs(windows) || kernels.pair_windows.bytes_read == 1) return;
+  if (format.type != Type::uint8) return;
+  if (!gathers_ && format.channels <= 3 && bilinear) {
+    for (const int windows : {1, 2, 4}) {
+      if (plan_pairs(windows) || kernels.pair_windows.bytes_read == 1) return;
+    }
+  }
+  if (kernels.blend_bytes != nullptr && down_.longest <= ShortWeights::kMostTaps) {
+    short_weights_ = shorten(down_);
   }
 }
 
@@ -127,11 +149,13 @@ PairRows Resizer::pairs(const std::byte* plane, int64_t first_row, int64_t rows,
   PairRows job{.in = origin_of(plane),
                .in_stride = format_.row_stride,
                .in_size = span_,
+               .pixel_bytes = step_,
                .runs = &down_.runs[first_row],
                .run_weights = down_.weights.data(),
                .rows = rows,
                .later_rows = std::ssize(down_.runs) - 1 - first_row,
                .out_stride = out.row_stride,
+               .bytes = out.bytes,
                .windows = windows_,
                .starts = starts_.data(),
                .positions = positions_.data(),
@@ -142,7 +166,7 @@ PairRows Resizer::pairs(const std::byte* plane, int64_t first_row, int64_t rows,
                .plane_gap = 0};
   for (int channel = 0; channel < job.count; ++channel) {
     const auto [gain, bias] = out.line(channel);
-    job.channels[channel] = {static_cast<uint16_t>(slot_of(channel)), gain / kOne, bias,
+    job.channels[channel] = {static_cast<int16_t>(slot_of(channel)), gain / kOne, bias,
                              out.from(channel).data};
   }
   return job;
@@ -174,8 +198,19 @@ void Resizer::run_general(const std::byte* origin, std::span<const Taps::Run> ro
   if (height < kBandRows) std::fill_n(strip, kStrip * kBandRows, 0.0F);
   for (int64_t column = 0; column < span_; column += kStrip) {
     const int64_t width = std::min(kStrip, span_ - column);
-    kernels_->blend[index_of(format_.type)]({origin + column * size, row_stride, rows.data(),
-                                             down_.weights.data(), strip, kStrip, height, width});
+    const Blend down{origin + column * size,
+                     row_stride,
+                     rows.data(),
+                     down_.weights.data(),
+                     strip,
+                     kStrip,
+                     height,
+                     width};
+    if (short_weights_.empty()) {
+      kernels_->blend[index_of(format_.type)](down);
+    } else {
+      kernels_->blend_bytes(down, &short_weights_[rows.data() - down_.runs.data()]);
+    }
     copy_floats({as_bytes(strip), kStrip * kFloat, kFloat},
                 {as_bytes(columns + column * kBandRows), kFloat, kBandRows * kFloat}, width,
                 kBandRows);

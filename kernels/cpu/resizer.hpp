@@ -63,6 +63,9 @@ class Resizer {
   int64_t step_;
   int64_t span_;
 
+  /// For the rows of bytes, if the general way can blend them as integers.
+  std::vector<ShortWeights> short_weights_;
+
   int windows_ = 0;
   std::vector<int32_t> starts_;
   std::vector<uint16_t> positions_;

@@ -1,3 +1,5 @@
+#include <numeric>
+
 #include "support/backend.hpp"
 
 namespace keel::test {
@@ -161,6 +163,8 @@ BOOST_AUTO_TEST_CASE(special_values) {
     const Tensor exponent({.shape = {1}}, values_of({cases(at % cases.cols)}));
     BOOST_TEST_CONTEXT(base.stored()(0) << " to the " << exponent.stored()(0)) {
       check_result(Op::pow, base, exponent, combine({Op::pow}, base, exponent, base.view));
+      check_result(Op::pow, base, exponent,
+                   combine({Op::pow}, base, exponent, {Type::int16, {1}, "", {0.001, 0}}));
     }
   }
 }
@@ -203,6 +207,17 @@ BOOST_AUTO_TEST_CASE(every_pair_of_bytes_at_any_ratio_of_scales) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_gamma_of_every_sixteen_bit_level) {
+  Values levels(1, 65536);
+  std::iota(levels.begin(), levels.end(), 0);
+  const View view{Type::uint16, {65536}, "", {1.0 / 65535, 0}};
+  const Tensor x(view, levels);
+  for (const double gamma : {1 / 2.2, 2.2, 900.0}) {
+    const Tensor y({.shape = {1}}, values_of({gamma}));
+    check_result(Op::pow, x, y, combine({Op::pow}, x, y, view));
+  }
+}
+
 BOOST_AUTO_TEST_CASE(large_values_that_cancel_keep_their_difference) {
   Values counts(1, 500);
   for (int at = 0; at < counts.cols; ++at) counts(at) = 60000 + 7 * at;
@@ -222,7 +237,7 @@ BOOST_AUTO_TEST_CASE(random_ops_types_shapes_and_strides) {
     const Shape shape =
         random.shape(random.between(1, kMaxRank), seed % 199 == 0 ? 2'000'000 : 20'000);
     const bool plain = random.one_in(3);
-    const Type usual = random.pick(plain ? std::vector{Type::uint8, Type::uint16}
+    const Type usual = random.pick(plain ? std::vector{Type::uint8, Type::int8, Type::uint16}
                                          : std::vector(kAllTypes.begin(), kAllTypes.end()));
     const auto any = [&](bool broadcasts) {
       const Type type = plain || random.one_in(2) ? usual : random.pick(kAllTypes);

@@ -172,6 +172,53 @@ BOOST_AUTO_TEST_CASE(yuv_of_any_arrangement_matrix_range_and_siting) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(quantized_letterboxes_in_either_layout_and_order) {
+  for (int seed = 0; seed < 300; ++seed) {
+    Random random(seed);
+    const int width = random.between(100, 400);
+    const int height = random.between(4, 40);
+    const cv::Size size(random.between(30, 200), random.between(8, 40));
+    const char* layout = random.one_in(3) ? "nchw" : "nhwc";
+    const Type type = random.pick(std::array{Type::uint8, Type::int8, Type::int8, Type::float16});
+    View view{type, permute(planar(3, size), layout), layout, random.quantization(type)};
+    if (random.one_in(3)) view = random.scattered(view);
+    const bool reversed = random.one_in(2);
+    const std::array means{100.0, 120.0, 140.0};
+    // The ends of the picture's range saturate.
+    const double std = (is_integer(type) ? 0.8 / view.quantization.scale : 60);
+    Options options{
+        .mean = {{100, 120, 140}}, .std = static_cast<float>(std), .geometry = {Fit::letterbox}};
+    options.geometry.pad_value = {114, 0, 255};
+    options.out_order = reversed ? ChannelOrder::bgr : ChannelOrder::rgb;
+
+    const YuvFrame frame(random, width, height);
+    const View pixels{Type::uint8, {1, height, width, 3}, "nhwc"};
+    const Tensor rgb(pixels, random.stored(pixels));
+    const bool is_yuv = seed % 3 != 0;
+    const Tensor output(view);
+    auto operation = make<Normalize>();
+    operation.reshape(options, is_yuv ? frame.source : Source(rgb.view), output.view);
+    operation.run(is_yuv ? frame.memory : Planes{rgb.data()}, output.data());
+
+    const auto [from, to] = operation.placements().at(0);
+    const Picture samples =
+        is_yuv
+            ? resized_yuv(frame.planes, *frame.source.yuv, from, to_cv(to).size(), Filter::bilinear)
+            : resized(picture_of(rgb), from, to_cv(to).size(), Filter::bilinear);
+    Picture expected;
+    for (int channel = 0; channel < 3; ++channel) {
+      const int colour = reversed ? 2 - channel : channel;
+      cv::Mat_<double> canvas(size, options.geometry.pad_value.values[colour]);
+      samples[colour].copyTo(canvas(to_cv(to)));
+      expected.emplace_back((canvas - means[channel]) / std);
+    }
+    BOOST_TEST_CONTEXT("seed " << seed << ": " << describe(view)) {
+      check_close(output, permute(join_channels(expected), planar(3, size), layout),
+                  kByteSlack / std);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(long_filters_keep_their_precision) {
   const Tensor input(planar(1, {30'000, 2}), Values(1, 60'000, 0.7));
   for (const Filter filter : kFilters) {

@@ -72,10 +72,13 @@ HWY_INLINE void with_op(Op op, Body body) {
 HWY_NOINLINE void in_doubles(const ArithFormula formula, bool rounds, float* HWY_RESTRICT x,
                              const float* HWY_RESTRICT y) {
   const int64_t block = lanes(Bytes{});
+  // g++ does not vectorise a choice by a flag.
+  const double rounds_below = rounds ? INFINITY : 0;
   with_op(formula.op, [&](auto op) KEEL_LAMBDA {
     for (int64_t index = 0; index < block; ++index) {
       const auto result = apply_scaled<double>(op, formula, x[index], y[index]);
-      x[index] = static_cast<float>(rounds ? round_half_even(result) : result);
+      x[index] =
+          static_cast<float>(::fabs(result) < rounds_below ? round_half_even(result) : result);
     }
   });
 }
@@ -230,30 +233,19 @@ void fixed_point(const ArithRows& job, const ArithFormula& given, const Finish& 
   const bool flips = (x_flip | y_flip | out_flip) != 0;
   const int32_t bias = formula.bias - x_flip * formula.weight[0] - y_flip * formula.weight[1] +
                        (out_flip << formula.shift);
-  const auto finish = [&](IntVec sum) KEEL_LAMBDA {
-    return hn::ShiftRightSame(hn::Add(sum, splat(bias)), formula.shift);
-  };
+  const auto finish = [&](IntVec sum)
+                          KEEL_LAMBDA { return hn::ShiftRightSame(sum, formula.shift); };
   const auto flip = [&](auto bytes, uint8_t bit) KEEL_LAMBDA {
     return flips ? hn::Xor(bytes, hn::Set(hn::DFromV<decltype(bytes)>{}, bit)) : bytes;
   };
   for_blocks(job, [&](const std::byte* first, const std::byte* second, std::byte* out) KEEL_LAMBDA {
 #if KEEL_X86
-    // Each byte meets its partner, so that one multiply-add weighs both.
-    const auto weights =
-        hn::BitCast(Pairs{}, splat(formula.weight[1] * (1 << 16) + (formula.weight[0] & 0xFFFF)));
-    const auto weigh = [&](ByteVec pairs) KEEL_LAMBDA {
-      return finish(dot_pairs(Ints{}, hn::BitCast(Pairs{}, pairs), weights));
-    };
-    const Bytes d;
-    const ByteVec x = flip(load(d, first), x_flip);
-    const ByteVec y = flip(load(d, second), y_flip);
-    const ByteVec low = hn::InterleaveLower(d, x, y);
-    const ByteVec high = hn::InterleaveUpper(d, x, y);
-    const ByteVec packed = pack_blocks<false>(weigh(hn::InterleaveLower(d, low, hn::Zero(d))),
-                                              weigh(hn::InterleaveUpper(d, low, hn::Zero(d))),
-                                              weigh(hn::InterleaveLower(d, high, hn::Zero(d))),
-                                              weigh(hn::InterleaveUpper(d, high, hn::Zero(d))));
-    store(flip(packed, out_flip), d, out);
+    IntVec sums[4] = {splat(bias), splat(bias), splat(bias), splat(bias)};
+    add_weighed(flip(load(Bytes{}, first), x_flip), flip(load(Bytes{}, second), y_flip),
+                formula.weight[1] * (1 << 16) + (formula.weight[0] & 0xFFFF), sums);
+    const ByteVec packed =
+        pack_blocks<false>(finish(sums[0]), finish(sums[1]), finish(sums[2]), finish(sums[3]));
+    store(flip(packed, out_flip), Bytes{}, out);
 #else
     const hn::Rebind<uint8_t, Floats> d;
     for (int64_t at = 0; at < lanes(Bytes{}); at += lanes(d)) {
@@ -261,7 +253,7 @@ void fixed_point(const ArithRows& job, const ArithFormula& given, const Finish& 
       const IntVec y = hn::PromoteTo(Ints{}, flip(load(d, second + at), y_flip));
       const IntVec sum =
           hn::Add(hn::Mul(x, splat(formula.weight[0])), hn::Mul(y, splat(formula.weight[1])));
-      store(flip(hn::DemoteTo(d, finish(sum)), out_flip), d, out + at);
+      store(flip(hn::DemoteTo(d, finish(hn::Add(sum, splat(bias)))), out_flip), d, out + at);
     }
 #endif
   });
@@ -312,7 +304,7 @@ void integers(const ArithRows& job, const ArithFormula& formula, const Finish& f
 }
 
 template <class T, Op kOp>
-void stored_as(const ArithRows& job, T highest) {
+void stored_as(const ArithRows& job, int32_t highest) {
   const hn::Repartition<T, Floats> d;
   const auto compute = [&](auto x, auto y) KEEL_LAMBDA {
     const auto truth = [&](auto mask) KEEL_LAMBDA { return hn::VecFromMask(d, mask); };
@@ -320,7 +312,7 @@ void stored_as(const ArithRows& job, T highest) {
     if constexpr (kOp == Op::sub) return hn::SaturatedSub(x, y);
     if constexpr (kOp == Op::min) return hn::Min(x, y);
     if constexpr (kOp == Op::max) return hn::Max(x, y);
-    if constexpr (kOp == Op::absdiff) return hn::Sub(hn::Max(x, y), hn::Min(x, y));
+    if constexpr (kOp == Op::absdiff) return hn::SaturatedSub(hn::Max(x, y), hn::Min(x, y));
     if constexpr (kOp == Op::equal) return truth(hn::Eq(x, y));
     if constexpr (kOp == Op::not_equal) return truth(hn::Not(hn::Eq(x, y)));
     if constexpr (kOp == Op::greater) return truth(hn::Lt(y, x));
@@ -332,18 +324,23 @@ void stored_as(const ArithRows& job, T highest) {
     for (size_t part = 0; part < sizeof(T); ++part) {
       const int64_t at = part * lanes(Bytes{});
       const auto result = compute(load(d, first + at), load(d, second + at));
-      store(sizeof(T) == 1 ? result : hn::Min(result, hn::Set(d, highest)), d, out + at);
+      store(sizeof(T) == 1 ? result : hn::Min(result, hn::Set(d, static_cast<T>(highest))), d,
+            out + at);
     }
   });
 }
 
 void stored(const ArithRows& job, const ArithFormula& formula, const Finish& finish) {
+  const Type type = job.in[0].type;
   with_op(formula.op, [&](auto op) KEEL_LAMBDA {
     constexpr bool kKeepsType = op <= Op::absdiff && op != Op::mul && op != Op::div;
     if constexpr (kKeepsType) {
-      if (job.out_type == Type::uint16) return stored_as<uint16_t, op>(job, finish.highest);
+      if (type == Type::uint16) return stored_as<uint16_t, op>(job, finish.highest);
     }
-    if constexpr (kKeepsType || op >= Op::equal) stored_as<uint8_t, op>(job, finish.highest);
+    if constexpr (kKeepsType || op >= Op::equal) {
+      if (type == Type::int8) return stored_as<int8_t, op>(job, finish.highest);
+      stored_as<uint8_t, op>(job, finish.highest);
+    }
   });
 }
 

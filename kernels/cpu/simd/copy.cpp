@@ -269,7 +269,7 @@ template <class T>
 void transpose(From from, To to, int64_t rows, int64_t columns) {
   int64_t row = 0;
   int64_t column = 0;
-  if (columns >= HWY_MIN(rows, 64)) {
+  if (columns >= HWY_MIN(rows, lanes(hn::ScalableTag<T>{}))) {
     column = pixels_to_planes<T>(from, to, rows, columns);
   } else {
     row = planes_to_pixels<T>(transposed(from), transposed(to), columns, rows);

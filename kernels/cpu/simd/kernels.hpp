@@ -111,6 +111,21 @@ struct Blend {
   int64_t columns;
 };
 
+/// A run's weights for blend_bytes. They add up exactly, and those after the last are 0.
+struct ShortWeights {
+  static constexpr int kBits = 14;
+  /// With more, their roundings could add up to a level once YUV is converted.
+  static constexpr int kMostTaps = 24;
+
+  int16_t values[kMostTaps];
+};
+
+/// With a `step` from pixel to pixel, of 1 or 3, three channels are stored as bytes and not floats.
+struct ByteOutput {
+  int64_t step = 0;
+  Finish finish{};
+};
+
 /// Bilinear resizing of bytes. A group of outputs finds its taps in `windows` windows of the row,
 /// each of which serves an equal share. The tables are padded to a multiple of 16 outputs.
 struct PairRows {
@@ -120,8 +135,9 @@ struct PairRows {
 
   const std::byte* in;
   int64_t in_stride;
-  /// The bytes that a row has.
+  /// The bytes that a row has, and those from one pixel to the next.
   int64_t in_size;
+  int64_t pixel_bytes;
   /// One or two taps for each row of the output.
   const Taps::Run* runs;
   const float* run_weights;
@@ -129,6 +145,7 @@ struct PairRows {
   /// How many runs follow the first, in this call or later ones.
   int64_t later_rows;
   int64_t out_stride;
+  ByteOutput bytes;
 
   int windows;
   const int32_t* starts;
@@ -139,7 +156,7 @@ struct PairRows {
 
   /// The output is the blend of the pixels' `byte`, times `gain`, plus `bias`.
   struct Channel {
-    uint16_t byte;
+    int16_t byte;
     float gain;
     float bias;
     std::byte* out;
@@ -267,6 +284,9 @@ struct Kernels {
   void (*fold_coefficients)(const FoldRow&, float* out, int64_t spacing);
 
   void (*blend[kTypes])(const Blend&);
+  /// For uint8, with weights for each output. It writes whole blocks of 64 columns, and may be
+  /// null.
+  void (*blend_bytes)(const Blend&, const ShortWeights*);
   void (*blend_pairs)(const PairRows&);
   /// With a channel of luma, two of chroma with as many windows, and three rows for mix. The
   /// outputs are those of the rows, with the luma's stride.
@@ -278,8 +298,8 @@ struct Kernels {
 
   /// By ArithFormula::Method.
   ArithKernel arith[4];
-  /// For uint8 or uint16 on both sides, where the op on stored values is the result: add, sub, min,
-  /// max and absdiff to the same type, and comparisons of uint8.
+  /// For bytes or uint16 on both sides, where the op on stored values is the result: add, sub, min,
+  /// max and absdiff to the same type, and comparisons of bytes.
   ArithKernel arith_stored;
 
   /// By input type: to the same type, and to float32.

@@ -247,6 +247,21 @@ KEEL_INLINE void transpose_quarters(IntVec (&vectors)[4]) {
 }
 #endif
 
+#if KEEL_X86
+/// Interleaving works within blocks of 16 bytes. This puts four vectors that it widened in order.
+KEEL_INLINE void order_blocks([[maybe_unused]] IntVec (&vectors)[4]) {
+#if HWY_TARGET == HWY_AVX3
+  transpose_quarters(vectors);
+#elif HWY_TARGET == HWY_AVX2
+  const IntVec a = vectors[0], b = vectors[1], c = vectors[2], d = vectors[3];
+  vectors[0] = hn::ConcatLowerLower(Ints{}, b, a);
+  vectors[1] = hn::ConcatLowerLower(Ints{}, d, c);
+  vectors[2] = hn::ConcatUpperUpper(Ints{}, b, a);
+  vectors[3] = hn::ConcatUpperUpper(Ints{}, d, c);
+#endif
+}
+#endif
+
 using HalfFloats = hn::Rebind<uint16_t, Floats>;
 
 KEEL_INLINE FloatVec from_float16(hn::Vec<HalfFloats> halves) {
@@ -334,11 +349,15 @@ constexpr PairWindows kPairWindows{.bytes = 16, .bytes_read = 16, .outputs = 4};
 using PairVec = hn::Vec<PairFloats>;
 using Pairs = hn::Repartition<int16_t, PairFloats>;
 
-/// Widens the bytes at the positions of a PairRows.
-template <int kWindows>
+/// Whether pick_pairs is faster for pixels that are whole words.
+constexpr bool kPicksWords = HWY_TARGET == HWY_AVX3;
+
+/// Widens a byte of the pixels at the positions of a PairRows.
+template <int kWindows, bool kWords>
 KEEL_INLINE hn::Vec<Pairs> pick_pairs(const std::byte* row, const int32_t* starts,
-                                      hn::Vec<Pairs> positions) {
+                                      hn::Vec<Pairs> pixels, int16_t byte) {
   const Pairs pairs;
+  auto positions = hn::Add(pixels, hn::Set(pairs, byte));
 #if HWY_TARGET == HWY_RVV
   // An indexed load reaches any byte, so one window serves all outputs.
   const auto* base = reinterpret_cast<const uint8_t*>(row + *starts - PairRows::kPositionFlag);
@@ -351,8 +370,9 @@ KEEL_INLINE hn::Vec<Pairs> pick_pairs(const std::byte* row, const int32_t* start
   }
   return positions;
 #elif HWY_TARGET == HWY_AVX3
-  // The word that holds each byte, and then the byte.
-  __m512i words = hn::ShiftRight<1>(positions).raw;
+  // The word that holds each byte, and then the byte. The bytes of one word share the first step.
+  __m512i words = hn::ShiftRight<1>(kWords ? pixels : positions).raw;
+  if constexpr (kWords) positions = hn::Set(pairs, byte);
   HWY_UNROLL(4)
   for (int window = 0; window < kWindows; ++window) {
     const auto share =
@@ -390,6 +410,49 @@ KEEL_INLINE hn::Vec<D> dot_pairs(D d, V a, V b) {
   hn::Vec<D> second = hn::Zero(d);
   const hn::Vec<D> first = hn::ReorderWidenMulAccumulate(d, a, b, hn::Zero(d), second);
   return hn::RearrangeToOddPlusEven(first, second);
+#endif
+}
+
+#if KEEL_X86
+/// Adds x * weights[0] + y * weights[1] to the sums, in the order that pack_blocks takes. Each byte
+/// meets its partner, so that one multiply-add weighs both.
+KEEL_INLINE void add_weighed(ByteVec x, ByteVec y, int32_t weights, IntVec (&sums)[4]) {
+  const Bytes d;
+  const auto weigh = [&](ByteVec pairs, IntVec& sum) KEEL_LAMBDA {
+    sum = hn::Add(
+        sum, dot_pairs(Ints{}, hn::BitCast(Pairs{}, pairs), hn::BitCast(Pairs{}, splat(weights))));
+  };
+  const ByteVec low = hn::InterleaveLower(d, x, y);
+  const ByteVec high = hn::InterleaveUpper(d, x, y);
+  weigh(hn::InterleaveLower(d, low, hn::Zero(d)), sums[0]);
+  weigh(hn::InterleaveUpper(d, low, hn::Zero(d)), sums[1]);
+  weigh(hn::InterleaveLower(d, high, hn::Zero(d)), sums[2]);
+  weigh(hn::InterleaveUpper(d, high, hn::Zero(d)), sums[3]);
+}
+#endif
+
+/// Stores the low bytes of three vectors as pixels.
+template <class D, class Count>
+KEEL_INLINE void store_pixels(D /*d*/, hn::Vec<D> a, hn::Vec<D> b, hn::Vec<D> c, std::byte* to,
+                              Count count) {
+#if HWY_TARGET == HWY_AVX3
+  const __m512i two = _mm512_mask_blend_epi8(0x2222222222222222, a.raw, hn::ShiftLeft<8>(b).raw);
+  const __m512i three = _mm512_mask_blend_epi8(0x4444444444444444, two, hn::ShiftLeft<16>(c).raw);
+  const __m512i blocks =
+      _mm512_shuffle_epi8(three, _mm512_set4_epi32(0, 0x0E0D0C0A, 0x09080605, 0x04020100));
+  const __m512i pixels = _mm512_permutexvar_epi32(
+      _mm512_setr_epi32(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, 0, 0, 0, 0), blocks);
+  int64_t size = lanes(D{});
+  if constexpr (!std::is_same_v<Count, Whole>) size = count;
+  store(ByteVec{pixels}, Bytes{}, to, 3 * size);
+#else
+  const hn::Rebind<uint8_t, D> bytes;
+  uint8_t part[3 * hn::MaxLanes(bytes)];
+  constexpr bool kWhole = std::is_same_v<Count, Whole>;
+  hn::StoreInterleaved3(hn::TruncateTo(bytes, a), hn::TruncateTo(bytes, b),
+                        hn::TruncateTo(bytes, c), bytes,
+                        kWhole ? reinterpret_cast<uint8_t*>(to) : part);
+  if constexpr (!kWhole) std::memcpy(to, part, 3 * count);
 #endif
 }
 

@@ -7,45 +7,142 @@ namespace {
 
 constexpr Floats kFloats;
 
+/// The most taps that are added in one chain.
+constexpr int32_t kPart = 24;
+
+/// The taps of one output of a Blend.
+struct Tapped {
+  const std::byte* in;
+  int64_t stride;
+  const float* weights;
+};
+
+/// Calls put(column, first tap, weighted distances from it) for some vectors, with the taps from
+/// `first` to `end`. Distances keep a flat picture exactly flat.
+template <Type kType, int kVectors, class Count, class Put>
+HWY_INLINE void weigh(const Tapped taps, int32_t first, int32_t end, int64_t column, Count count,
+                      Put put) {
+  const int64_t step = lanes(kFloats);
+  FloatVec sum0 = splat(0.0F), sum1 = sum0, sum2 = sum0, sum3 = sum0;
+  FloatVec base0 = sum0, base1 = sum0, base2 = sum0, base3 = sum0;
+  const auto each = [&](auto body) KEEL_LAMBDA {
+    body(column, base0, sum0);
+    if constexpr (kVectors > 1) body(column + step, base1, sum1);
+    if constexpr (kVectors > 2) body(column + 2 * step, base2, sum2);
+    if constexpr (kVectors > 3) body(column + 3 * step, base3, sum3);
+  };
+  each([&](int64_t at, FloatVec& base, FloatVec&)
+           KEEL_LAMBDA { base = load_as_float<kType>(taps.in, at, count); });
+  for (int32_t index = first; index < end; ++index) {
+    each([&](int64_t at, FloatVec& base, FloatVec& sum) KEEL_LAMBDA {
+      const FloatVec tap = load_as_float<kType>(taps.in + index * taps.stride, at, count);
+      sum = hn::MulAdd(hn::Sub(tap, base), splat(taps.weights[index]), sum);
+    });
+  }
+  each(put);
+}
+
 template <Type kType>
 void blend(const Blend& given) {
-  // Longer runs are summed in parts, with Kahan's correction between them.
-  constexpr int32_t kPart = 24;
   const Blend job = given;
   for (int64_t output = 0; output < job.outputs; ++output) {
     const Taps::Run run = job.runs[output];
-    const std::byte* in = job.in + run.first * job.in_stride;
-    const float* weights = job.weights + run.weights;
+    const Tapped taps{job.in + run.first * job.in_stride, job.in_stride, job.weights + run.weights};
     float* out = job.out + output * job.out_stride;
-    for_vectors(kFloats, job.columns, [&](int64_t column, auto count) KEEL_LAMBDA {
-      const auto tap = [&](int32_t index) KEEL_LAMBDA {
-        return load_as_float<kType>(in + index * job.in_stride, column, count);
-      };
-      // Distances from the first tap keep a flat picture exactly flat.
-      const FloatVec base = tap(0);
-      const auto part = [&](int32_t first) KEEL_LAMBDA {
-        const int32_t end = HWY_MIN(first + kPart, run.count);
-        FloatVec sum = splat(0.0F);
-        for (int32_t index = first; index < end; ++index) {
-          sum = hn::MulAdd(hn::Sub(tap(index), base), splat(weights[index]), sum);
-        }
-        return sum;
-      };
-      FloatVec sum = part(1);
-      FloatVec lost = splat(0.0F);
-      for (int32_t first = 1 + kPart; first < run.count; first += kPart) {
-        const FloatVec term = hn::Sub(part(first), lost);
-        const FloatVec next = hn::Add(sum, term);
-        lost = hn::Sub(hn::Sub(next, sum), term);
-        sum = next;
+    int64_t done = 0;
+    const auto in_strips = [&]<int kVectors>() KEEL_LAMBDA {
+      const int64_t width = kVectors * lanes(kFloats);
+      for (; done + width <= job.columns; done += width) {
+        weigh<kType, kVectors>(taps, 1, run.count, done, Whole{},
+                               [&](int64_t at, FloatVec base, FloatVec sum)
+                                   KEEL_LAMBDA { store(hn::Add(sum, base), kFloats, out + at); });
       }
-      sum = hn::Add(sum, base);
-      store(sum, kFloats, out + column, count);
+    };
+    if constexpr (kUnrolls) {
+      if (run.count <= 1 + kPart) {
+        in_strips.template operator()<4>();
+        if constexpr (kType == Type::float32) {
+          in_strips.template operator()<3>();
+          in_strips.template operator()<2>();
+          in_strips.template operator()<1>();
+        }
+      }
+    }
+    // Longer runs are summed in parts, with Kahan's correction between them.
+    for_vectors(kFloats, job.columns - done, [&](int64_t index, auto count) KEEL_LAMBDA {
+      FloatVec sum = splat(0.0F), lost = sum, first_tap = sum;
+      for (int32_t first = 1; first == 1 || first < run.count; first += kPart) {
+        weigh<kType, 1>(taps, first, HWY_MIN(first + kPart, run.count), done + index, count,
+                        [&](int64_t, FloatVec base, FloatVec part) KEEL_LAMBDA {
+                          const FloatVec term = hn::Sub(part, lost);
+                          const FloatVec next = hn::Add(sum, term);
+                          lost = hn::Sub(hn::Sub(next, sum), term);
+                          sum = next;
+                          first_tap = base;
+                        });
+      }
+      store(hn::Add(sum, first_tap), kFloats, out + done + index, count);
     });
   }
 }
 
+#if KEEL_X86
+void blend_bytes(const Blend& given, const ShortWeights* weights) {
+  const Blend job = given;
+  for (int64_t output = 0; output < job.outputs; ++output) {
+    const Taps::Run run = job.runs[output];
+    const std::byte* in = job.in + run.first * job.in_stride;
+    for_vectors(Bytes{}, job.columns, [&](int64_t column, auto count) KEEL_LAMBDA {
+      const auto tap = [&](int32_t index) KEEL_LAMBDA {
+        return load(Bytes{}, in + index * job.in_stride + column, count);
+      };
+      IntVec sums[4] = {splat(0), splat(0), splat(0), splat(0)};
+      for (int32_t index = 0; index < run.count; index += 2) {
+        int32_t pair = 0;
+        std::memcpy(&pair, weights[output].values + index, sizeof(pair));
+        add_weighed(tap(index), tap(HWY_MIN(index + 1, run.count - 1)), pair, sums);
+      }
+      order_blocks(sums);
+      for (int64_t part = 0; part < 4; ++part) {
+        store(hn::Mul(hn::ConvertTo(kFloats, sums[part]), splat(1.0F / (1 << ShortWeights::kBits))),
+              kFloats, job.out + output * job.out_stride + column + part * lanes(kFloats));
+      }
+    });
+  }
+}
+#endif
+
 HWY_INLINE PairVec pair_splat(float value) { return hn::Set(PairFloats{}, value); }
+
+/// Stores three channels in a row of a job's output. For bytes, they are within its Saturation.
+template <bool kToBytes, class Channel, class Count>
+HWY_INLINE void store_channels(const PairRows& job, const Channel (&channels)[3], int64_t row,
+                               int64_t column, Count count, PairVec a, PairVec b, PairVec c) {
+  const auto to = [&](int channel, int64_t step) KEEL_LAMBDA {
+    return channels[channel].out + row * job.out_stride + column * step;
+  };
+  if constexpr (!kToBytes) {
+    store(a, PairFloats{}, to(0, sizeof(float)), count);
+    store(b, PairFloats{}, to(1, sizeof(float)), count);
+    store(c, PairFloats{}, to(2, sizeof(float)), count);
+  } else {
+    const hn::RebindToUnsigned<PairFloats> words;
+    const auto round = [&](PairVec values) KEEL_LAMBDA {
+      return hn::Add(hn::BitCast(words, hn::Add(values, pair_splat(kShifter))),
+                     hn::Set(words, job.bytes.finish.zero_point));
+    };
+    const auto first = round(a), second = round(b), third = round(c);
+    if (job.bytes.step == 3) {
+      const bool reversed = channels[2].out < channels[0].out;
+      return store_pixels(words, reversed ? third : first, second, reversed ? first : third,
+                          to(1, 3) - 1, count);
+    }
+    const hn::Rebind<uint8_t, PairFloats> bytes;
+    store(hn::TruncateTo(bytes, first), bytes, to(0, 1), count);
+    store(hn::TruncateTo(bytes, second), bytes, to(1, 1), count);
+    store(hn::TruncateTo(bytes, third), bytes, to(2, 1), count);
+  }
+}
 
 /// The one or two source rows of an output row.
 template <int kWindows>
@@ -78,13 +175,13 @@ class PairRow {
   }
 
   /// The blend of one byte of each pixel, times 2^kWeightBits.
-  template <bool kTwoRows>
-  HWY_INLINE PairVec sample(int64_t column, uint16_t byte, int64_t gap = 0) const {
+  template <bool kTwoRows, bool kWords = false>
+  HWY_INLINE PairVec sample(int64_t column, int16_t byte, int64_t gap = 0) const {
     const hn::RebindToSigned<PairFloats> ints;
     const Pairs pairs;
-    const auto positions = hn::Add(load(pairs, job_.positions + 2 * column), hn::Set(pairs, byte));
+    const auto positions = load(pairs, job_.positions + 2 * column);
     const auto taps = [&](const std::byte* row) KEEL_LAMBDA {
-      return pick_pairs<kWindows>(row + gap, starts(column), positions);
+      return pick_pairs<kWindows, kWords>(row + gap, starts(column), positions, byte);
     };
     const auto weights = load(pairs, job_.weights + 2 * column);
     if constexpr (!kTwoRows)
@@ -124,9 +221,10 @@ HWY_INLINE void with_windows([[maybe_unused]] int windows, Body body) {
   body(std::integral_constant<int, 1>{});
 }
 
-template <int kWindows, int kChannels>
+template <int kWindows, int kChannels, bool kToBytes = false>
 void blend_pairs(const PairRows& given) {
   const PairRows job = given;
+  const Saturation limits(job.bytes.finish);
   std::byte short_rows[2][kPairWindows.bytes_read] = {};
   for (int64_t index = 0; index < job.rows; ++index) {
     PairRow<kWindows> row(job, index);
@@ -136,20 +234,26 @@ void blend_pairs(const PairRows& given) {
       for_vectors(PairFloats{}, job.columns, [&](int64_t column, auto count) KEEL_LAMBDA {
         row.prefetch(column, two_rows);
         const auto sample = [&](int channel) KEEL_LAMBDA {
-          return row.template sample<two_rows>(column,
-                                               kChannels == 1 ? 0 : job.channels[channel].byte);
-        };
-        const auto put = [&](int channel, PairVec sum) KEEL_LAMBDA {
           const PairRows::Channel& own = job.channels[channel];
-          store(hn::MulAdd(sum, pair_splat(own.gain), pair_splat(own.bias)), PairFloats{},
-                own.out + index * job.out_stride + column * sizeof(float), count);
+          const PairVec values =
+              hn::MulAdd(row.template sample<two_rows>(column, kChannels == 1 ? 0 : own.byte),
+                         pair_splat(own.gain), pair_splat(own.bias));
+          if constexpr (!kToBytes) return values;
+          return hn::Min(hn::Max(values, pair_splat(limits.lowest)), pair_splat(limits.highest));
+        };
+        const auto put = [&](int channel, PairVec values) KEEL_LAMBDA {
+          store(values, PairFloats{},
+                job.channels[channel].out + index * job.out_stride + column * sizeof(float), count);
         };
         // Stores come last, so that the channels can share their loads.
         const PairVec first = sample(0);
-        const PairVec second = kChannels > 1 ? sample(1) : first;
-        if constexpr (kChannels > 2) put(2, sample(2));
-        if constexpr (kChannels > 1) put(1, second);
-        put(0, first);
+        if constexpr (kChannels == 3) {
+          store_channels<kToBytes>(job, job.channels, index, column, count, first, sample(1),
+                                   sample(2));
+        } else {
+          if constexpr (kChannels == 2) put(1, sample(1));
+          put(0, first);
+        }
       });
     });
   }
@@ -157,32 +261,42 @@ void blend_pairs(const PairRows& given) {
 
 void any_blend_pairs(const PairRows& job) {
   with_windows(job.windows, [&](auto windows) {
+    if (job.bytes.step != 0) return blend_pairs<windows, 3, true>(job);
     if (job.count == 1) return blend_pairs<windows, 1>(job);
     return job.count == 2 ? blend_pairs<windows, 2>(job) : blend_pairs<windows, 3>(job);
   });
 }
 
-/// Gives put(row, values) the clamped R, G and B. Red has no U in it, and blue no V.
+/// Gives put the clamped R, G and B. Red has no U in it, and blue no V.
 template <class D, class Put>
 HWY_INLINE void yuv_to_rgb(D d, hn::Vec<D> y, hn::Vec<D> u, hn::Vec<D> v, const MixRow (&rows)[3],
                            Put put) {
-  HWY_UNROLL(3)
-  for (int channel = 0; channel < 3; ++channel) {
+  const auto mix = [&](int channel) KEEL_LAMBDA {
     const MixRow& row = rows[channel];
     auto sum = hn::MulAdd(y, hn::Set(d, row.weights[0]), hn::Set(d, row.weights[3]));
     if (channel != 0) sum = hn::MulAdd(u, hn::Set(d, row.weights[1]), sum);
     if (channel != 2) sum = hn::MulAdd(v, hn::Set(d, row.weights[2]), sum);
-    put(row, hn::Min(hn::Max(sum, hn::Set(d, row.lowest)), hn::Set(d, row.highest)));
-  }
+    return hn::Min(hn::Max(sum, hn::Set(d, row.lowest)), hn::Set(d, row.highest));
+  };
+  put(mix(0), mix(1), mix(2));
 }
 
-template <int kWindows, bool kPlanar>
+enum class Chroma { planes, words, other };
+
+template <int kWindows, Chroma kChroma, bool kToBytes>
 void blend_yuv(const PairRows& given_luma, const PairRows& given_chroma, const MixRow* given_rows) {
+  constexpr bool kPlanar = kChroma == Chroma::planes;
+  constexpr bool kWords = kChroma == Chroma::words;
   const PairRows luma = given_luma;
   const PairRows chroma = given_chroma;
   MixRow rows[3] = {given_rows[0], given_rows[1], given_rows[2]};
   for (MixRow& row : rows) {
     for (int input = 0; input < 3; ++input) row.weights[input] /= 1 << PairRows::kWeightBits;
+    if constexpr (kToBytes) {
+      const Saturation limits(luma.bytes.finish);
+      row.lowest = HWY_MIN(HWY_MAX(row.lowest, limits.lowest), limits.highest);
+      row.highest = HWY_MIN(HWY_MAX(row.highest, limits.lowest), limits.highest);
+    }
   }
   for (int64_t index = 0; index < luma.rows; ++index) {
     const PairRow<kWindows> y(luma, index);
@@ -194,16 +308,14 @@ void blend_yuv(const PairRows& given_luma, const PairRows& given_chroma, const M
         uv.prefetch(column, true);
         if constexpr (kPlanar) uv.prefetch(column, true, chroma.plane_gap);
         ys = y.template sample<two_rows>(column, 0);
-        us = uv.template sample<true>(column, kPlanar ? 0 : chroma.channels[0].byte);
-        vs = uv.template sample<true>(column, kPlanar ? 0 : chroma.channels[1].byte,
-                                      kPlanar ? chroma.plane_gap : 0);
+        us = uv.template sample<true, kWords>(column, kPlanar ? 0 : chroma.channels[0].byte);
+        vs = uv.template sample<true, kWords>(column, kPlanar ? 0 : chroma.channels[1].byte,
+                                              kPlanar ? chroma.plane_gap : 0);
       };
       const auto convert = [&](int64_t column, auto count) KEEL_LAMBDA {
-        yuv_to_rgb(PairFloats{}, ys, us, vs, rows,
-                   [&](const MixRow& row, PairVec values) KEEL_LAMBDA {
-                     store(values, PairFloats{},
-                           row.out + index * luma.out_stride + column * sizeof(float), count);
-                   });
+        yuv_to_rgb(PairFloats{}, ys, us, vs, rows, [&](auto... rgb) KEEL_LAMBDA {
+          store_channels<kToBytes>(luma, rows, index, column, count, rgb...);
+        });
       };
       // Each turn converts what the last one sampled, which halves the chain of dependent steps.
       const int64_t step = lanes(PairFloats{});
@@ -220,7 +332,16 @@ void blend_yuv(const PairRows& given_luma, const PairRows& given_chroma, const M
 
 void any_blend_yuv(const PairRows& luma, const PairRows& chroma, const MixRow* rows) {
   with_windows(luma.windows, [&](auto windows) {
-    (chroma.count == 1 ? blend_yuv<windows, true> : blend_yuv<windows, false>)(luma, chroma, rows);
+    with_flag(luma.bytes.step != 0, [&](auto to_bytes) {
+      auto kernel = blend_yuv<windows, Chroma::other, to_bytes>;
+      if (chroma.count == 1) kernel = blend_yuv<windows, Chroma::planes, to_bytes>;
+      if constexpr (kPicksWords) {
+        if (chroma.count == 2 && chroma.pixel_bytes == 2) {
+          kernel = blend_yuv<windows, Chroma::words, to_bytes>;
+        }
+      }
+      kernel(luma, chroma, rows);
+    });
   });
 }
 
@@ -237,7 +358,11 @@ void mix(const std::byte* const in[3], const MixRow* given, int64_t size) {
       store(values, kFloats, row.out + index * sizeof(float), count);
     };
     if constexpr (kRows == 3) {
-      yuv_to_rgb(kFloats, a, b, c, rows, put);
+      yuv_to_rgb(kFloats, a, b, c, rows, [&](auto red, auto green, auto blue) KEEL_LAMBDA {
+        put(rows[0], red);
+        put(rows[1], green);
+        put(rows[2], blue);
+      });
     } else {
       const float* weights = rows[0].weights;
       put(rows[0], hn::MulAdd(a, splat(weights[0]),
@@ -254,6 +379,9 @@ void any_mix(const std::byte* const in[3], const MixRow* rows, int count, int64_
 
 void add_sample_kernels(Kernels& kernels) {
   for_types([&]<Type kType>(size_t index) { kernels.blend[index] = blend<kType>; });
+#if KEEL_X86
+  kernels.blend_bytes = blend_bytes;
+#endif
   kernels.blend_pairs = any_blend_pairs;
   kernels.blend_yuv = any_blend_yuv;
   kernels.pair_windows = kPairWindows;
