@@ -61,12 +61,10 @@ struct AffinePass::Cursor {
 };
 
 AffinePass::AffinePass(const Kernels& kernels, Type in, Type out, const Finish& finish)
-    : kernels_(&kernels),
-      in_size_(size_of(in)),
-      out_size_(size_of(out)),
-      finish_(finish),
-      bytes_to_floats_(in == Type::uint8 && out == Type::float32 &&
-                       finish.activation == Activation::none) {
+    : kernels_(&kernels), in_size_(size_of(in)), out_size_(size_of(out)), finish_(finish) {
+  if (in == Type::uint8 && finish.activation == Activation::none) {
+    from_pixels_ = kernels.affine_pixels[index_of(out)];
+  }
   finish_.in_type = in;
   finish_.out_type = out;
   cached_finish_ = finish_;
@@ -167,16 +165,16 @@ std::pair<AffinePass::Axis, AffinePass::Axis> AffinePass::take_sheet(Loops& loop
 }
 
 bool AffinePass::is_pixels_to_planes(const Axis& x, const Axis& y) const {
-  return bytes_to_floats_ && y.size == 3 && y.stride[kIn] == 1 &&
-         (x.stride[kIn] == 3 || x.stride[kIn] == 4) && x.stride[kOut] == kFloat &&
+  return from_pixels_ != nullptr && y.size == 3 && y.stride[kIn] == 1 &&
+         (x.stride[kIn] == 3 || x.stride[kIn] == 4) && x.stride[kOut] == out_size_ &&
          x.stride[kCoefficient] == 0;
 }
 
 void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const {
   if (is_pixels_to_planes(x, y)) {
-    return kernels_->affine_pixels({at.in, 1, at.out, y.stride[kOut], at.coefficients,
-                                    y.stride[kCoefficient], false, y.size, x.size},
-                                   x.stride[kIn]);
+    return from_pixels_({at.in, 1, at.out, y.stride[kOut], at.coefficients, y.stride[kCoefficient],
+                         false, y.size, x.size},
+                        x.stride[kIn]);
   }
   const bool in_place = is_dense(x, 1) && (x.stride[kCoefficient] & ~1) == 0;
   if (in_place) return run_tile(x, y, at, scratch);

@@ -44,7 +44,7 @@ class AffinePass {
   Finish finish_;
   /// The finish for a tile, which must stay in the cache.
   Finish cached_finish_;
-  bool bytes_to_floats_;
+  PixelKernel from_pixels_ = nullptr;
   AffineKernel kernel_;
 };
 

@@ -109,9 +109,10 @@ BOOST_AUTO_TEST_CASE(pixels_of_every_width_order_and_layout) {
       const Tensor input(view, random.stored(view));
       const Values expected = normalized(input.real(), view, {}, {1, 2});
       for (const char* layout : {"nchw", "nhwc"}) {
-        const Type type = random.one_in(2) ? Type::float32 : random.pick(kAllTypes);
-        const View output{type, permute(view, layout), layout, random.quantization(type)};
-        check_close(run<Normalize>({}, input, output), permute(expected, view, layout));
+        for (const Type type : {Type::float32, Type::float16, random.pick(kAllTypes)}) {
+          const View output{type, permute(view, layout), layout, random.quantization(type)};
+          check_close(run<Normalize>({}, input, output), permute(expected, view, layout));
+        }
       }
     }
   }

@@ -124,7 +124,7 @@ void either(const AffineRows& rows, const Finish& finish) {
   (rows.per_column ? kByColumn : kByRow)(rows, finish);
 }
 
-template <int kStep>
+template <int kStep, Type kOut>
 void affine_pixels(const AffineRows rows) {
   Coefficients by_channel[3];
   for (int channel = 0; channel < 3; ++channel) {
@@ -137,30 +137,31 @@ void affine_pixels(const AffineRows rows) {
       const Coefficients own = by_channel[channel];
       const FloatVec y =
           hn::MulAdd(hn::Sub(x, splat(own.centre)), splat(own.gain), splat(own.bias));
-      store(y, kFloats, out + channel * out_stride + pixel * sizeof(float));
+      store_from_float<kOut, kOut>(y, out + channel * out_stride, pixel, Whole{}, Saturation({}));
     });
   };
 
   // The last pixel's fourth byte is not part of the view.
   const int64_t whole_pixels = rows.columns - (kStep - 3);
   const int64_t done = for_overlapping(Bytes{}, whole_pixels, [&](int64_t pixel) KEEL_LAMBDA {
-    convert(rows.in + pixel * kStep, rows.out + pixel * sizeof(float), rows.out_stride);
+    convert(rows.in + pixel * kStep, rows.out + pixel * kBytes<kOut>, rows.out_stride);
   });
   if (const int64_t left = rows.columns - done; left > 0) {
     constexpr int64_t kMostPixels = 4 * hn::MaxLanes(kFloats);
     std::byte in[kMostPixels * kStep] = {};
-    float out[3][kMostPixels];
+    Stored<kOut> out[3][kMostPixels];
     std::memcpy(in, rows.in + done * kStep, (left - 1) * kStep + 3);
     convert(in, reinterpret_cast<std::byte*>(out), sizeof(out[0]));
     for (int channel = 0; channel < 3; ++channel) {
-      std::memcpy(rows.out + channel * rows.out_stride + done * sizeof(float), out[channel],
-                  left * sizeof(float));
+      std::memcpy(rows.out + channel * rows.out_stride + done * kBytes<kOut>, out[channel],
+                  left * kBytes<kOut>);
     }
   }
 }
 
+template <Type kOut>
 void affine_any_pixels(const AffineRows& rows, int64_t step) {
-  (step == 3 ? affine_pixels<3> : affine_pixels<4>)(rows);
+  (step == 3 ? affine_pixels<3, kOut> : affine_pixels<4, kOut>)(rows);
 }
 
 template <Activation kActivation>
@@ -182,7 +183,8 @@ void add_affine_kernels(Kernels& kernels) {
   add_activation<Activation::relu>(kernels);
   add_activation<Activation::silu>(kernels);
   add_activation<Activation::gelu>(kernels);
-  kernels.affine_pixels = affine_any_pixels;
+  kernels.affine_pixels[static_cast<size_t>(Type::float32)] = affine_any_pixels<Type::float32>;
+  kernels.affine_pixels[static_cast<size_t>(Type::float16)] = affine_any_pixels<Type::float16>;
 }
 
 }  // namespace keel::cpu::KEEL_BACKEND

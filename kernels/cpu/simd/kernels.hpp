@@ -254,6 +254,7 @@ struct FilterRows {
 
 using ArithKernel = void (*)(const ArithRows&, const ArithFormula&, const Finish&);
 using FilterKernel = void (*)(const FilterRows&, const Finish&);
+using PixelKernel = void (*)(const AffineRows&, int64_t step);
 using AffineKernel = void (*)(const AffineRows&, const Finish&);
 
 struct Kernels {
@@ -264,8 +265,9 @@ struct Kernels {
   AffineKernel activate[4];
   /// Between any types, by activation.
   AffineKernel convert[4];
-  /// From uint8 pixels of `step` bytes to float32 planes: the rows are three adjacent channels.
-  void (*affine_pixels)(const AffineRows&, int64_t step);
+  /// From uint8 pixels of `step` bytes to planes: the rows are three adjacent channels. By output
+  /// type, and null for most.
+  PixelKernel affine_pixels[kTypes];
 
   /// By the size of a value, less 1.
   void (*copy[4])(Sheet<const std::byte> from, Sheet<std::byte> to, int64_t rows, int64_t columns);
