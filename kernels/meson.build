@@ -48,6 +48,7 @@ summary('Backends', ' '.join(backends.keys()))
 simd_sources = files(
   'cpu/simd/affine.cpp',
   'cpu/simd/arith.cpp',
+  'cpu/simd/blend.cpp',
   'cpu/simd/coefficients.cpp',
   'cpu/simd/copy.cpp',
   'cpu/simd/filter.cpp',

@@ -79,8 +79,12 @@ AffinePass::AffinePass(const Kernels& kernels, Type in, Type out, const Finish& 
 void AffinePass::run(Loops loops, const std::byte* in, std::byte* out,
                      const CoefficientArrays& coefficients, Scratch& scratch) const {
   loops.simplify();
+  if (const auto copies = plan_copies(loops)) {
+    loops.take(loops.rank() - 1);
+    run(loops, in, out, coefficients, scratch);
+    return move_values(*kernels_, out_size_, *copies, out, out);
+  }
   const Cursor start{in, out, coefficients};
-  if (repeats_results(loops)) return run_repeating(loops, start, scratch);
   if (is_periodic(loops)) return run_periodic(loops, start, scratch);
   const std::pair<Axis, Axis> sheet = take_sheet(loops);
   loops.for_each(
@@ -91,23 +95,21 @@ bool AffinePass::is_dense(const Axis& axis, int64_t inner_size) const {
   return axis.stride[kIn] == inner_size * in_size_ && axis.stride[kOut] == inner_size * out_size_;
 }
 
-/// Whether each step of the outermost loop gives the same values, as the rows of padding do.
-bool AffinePass::repeats_results(const Loops& loops) const {
-  if (loops.rank() < 2 || out_size_ == kFloat) return false;
-  const Axis& outermost = loops[loops.rank() - 1];
-  return outermost.stride[kIn] == 0 && outermost.stride[kCoefficient] == 0;
-}
-
-void AffinePass::run_repeating(Loops& loops, const Cursor& start, Scratch& scratch) const {
-  const Axis repeats = loops.take(loops.rank() - 1);
-  run(loops, start.in, start.out, start.coefficients, scratch);
+/// If the outermost loop gives the same long runs at each step, as in padding, the loops that copy
+/// its first step to the others. Floats are made as fast as they are copied.
+std::optional<Nest<2>> AffinePass::plan_copies(const Loops& loops) const {
+  if (loops.rank() < 2 || out_size_ == kFloat) return std::nullopt;
+  const Axis& repeats = loops[loops.rank() - 1];
+  if (repeats.stride[kIn] != 0 || repeats.stride[kCoefficient] != 0) return std::nullopt;
   Nest<2> copies;
   copies.origin = {loops.origin[kOut] + repeats.stride[kOut], loops.origin[kOut]};
-  for (size_t axis = 0; axis < loops.rank(); ++axis) {
+  for (size_t axis = 0; axis + 1 < loops.rank(); ++axis) {
     copies.add(loops[axis].size, {loops[axis].stride[kOut], loops[axis].stride[kOut]});
   }
+  copies.simplify();
+  if (copies[0].stride[0] != out_size_ || copies[0].size < kWidestBlock) return std::nullopt;
   copies.add(repeats.size - 1, {repeats.stride[kOut], 0});
-  move_values(*kernels_, out_size_, copies, start.out, start.out);
+  return copies;
 }
 
 /// Whether memory is one long run whose coefficients repeat with a short period, as in nhwc.

@@ -28,12 +28,11 @@ class AffinePass {
   using Axis = Loops::Axis;
 
   [[nodiscard]] bool is_dense(const Axis& axis, int64_t inner_size) const;
-  [[nodiscard]] bool repeats_results(const Loops& loops) const;
+  [[nodiscard]] std::optional<Nest<2>> plan_copies(const Loops& loops) const;
   [[nodiscard]] bool is_periodic(const Loops& loops) const;
   [[nodiscard]] std::pair<Axis, Axis> take_sheet(Loops& loops) const;
   [[nodiscard]] bool is_pixels_to_planes(const Axis& x, const Axis& y) const;
 
-  void run_repeating(Loops& loops, const Cursor& start, Scratch& scratch) const;
   void run_periodic(Loops& loops, const Cursor& start, Scratch& scratch) const;
   void run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const;
   void run_tile(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const;

@@ -286,8 +286,7 @@ struct Kernels {
   void (*fold_coefficients)(const FoldRow&, float* out, int64_t spacing);
 
   void (*blend[kTypes])(const Blend&);
-  /// For uint8, with weights for each output. It writes whole blocks of 64 columns, and may be
-  /// null.
+  /// For uint8, with weights for each output; null on most targets. It rounds the columns up to 64.
   void (*blend_bytes)(const Blend&, const ShortWeights*);
   void (*blend_pairs)(const PairRows&);
   /// With a channel of luma, two of chroma with as many windows, and three rows for mix. The

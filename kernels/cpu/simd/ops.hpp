@@ -23,6 +23,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 void add_affine_kernels(Kernels& kernels);
 void add_arith_kernels(Kernels& kernels);
+void add_blend_kernels(Kernels& kernels);
 void add_copy_kernels(Kernels& kernels);
 void add_filter_kernels(Kernels& kernels);
 void add_coefficient_kernels(Kernels& kernels);

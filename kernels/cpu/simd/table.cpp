@@ -7,6 +7,7 @@ Kernels make_kernels() {
   kernels.backend = Backend::KEEL_BACKEND;
   add_affine_kernels(kernels);
   add_arith_kernels(kernels);
+  add_blend_kernels(kernels);
   add_coefficient_kernels(kernels);
   add_filter_kernels(kernels);
   add_copy_kernels(kernels);
