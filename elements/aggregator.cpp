@@ -3,6 +3,7 @@
 
 #include "elements/caps_query.hpp"
 #include "elements/pairing.hpp"
+#include "elements/seeking.hpp"
 #include "elements/shell.hpp"
 
 namespace keel::gst {
@@ -20,6 +21,7 @@ struct Aggregator {
     // Other threads touch these.
     std::atomic<bool> has_ended = false;
     std::atomic<bool> has_operand = false;
+    std::atomic<bool> operand_has_ended = false;
     std::atomic<bool> operand_is_stale = false;
     std::atomic<guint32> sink_flush = 0;
     std::atomic<guint32> operand_flush = 0;
@@ -129,6 +131,17 @@ GstClockTime get_next_time(GstAggregator* element) {
   return period.is_known ? std::max<int64_t>(period.start, 0) : GST_CLOCK_TIME_NONE;
 }
 
+GstFlowReturn sink_event_pre_queue(GstAggregator* element, GstAggregatorPad* pad, GstEvent* event) {
+  Aggregator::State& state = state_of(element);
+  const GstEventType type = GST_EVENT_TYPE(event);
+  if (pad == state.sink) {
+    if (type == GST_EVENT_STREAM_START) state.has_ended = false;
+  } else if (type == GST_EVENT_STREAM_START || type == GST_EVENT_SEGMENT || type == GST_EVENT_EOS) {
+    state.operand_has_ended = type == GST_EVENT_EOS;
+  }
+  return Self::base->sink_event_pre_queue(element, pad, event);
+}
+
 gboolean sink_event(GstAggregator* element, GstAggregatorPad* pad, GstEvent* event) {
   Shell& shell = Self::shell_of(element);
   Aggregator::State& state = state_of(element);
@@ -155,23 +168,21 @@ gboolean sink_event(GstAggregator* element, GstAggregatorPad* pad, GstEvent* eve
   return Self::base->sink_event(element, pad, event);
 }
 
-/// The base class ends a seek only when every pad has flushed, and an operand such as a dark frame
-/// may not seek. So it is flushed here as a formality, and keeps its buffer and its end.
 gboolean src_event(GstAggregator* element, GstEvent* event) {
-  const bool seeks = GST_EVENT_TYPE(event) == GST_EVENT_SEEK;
+  if (GST_EVENT_TYPE(event) != GST_EVENT_SEEK) return Self::base->src_event(element, event);
+  Aggregator::State& state = state_of(element);
+  const auto pad = operand_pad(element);
+  // The base class flushes downstream before it asks, which loses frames if the answer is no.
+  if (!pad) return gst_pad_push_event(GST_PAD(state.sink), event);
+  if (cannot_seek(state.sink)) return gst_event_unref(event), FALSE;
+
+  const bool flushes = is_flushing_seek(event);
   const guint32 number = gst_event_get_seqnum(event);
   const gboolean handled = Self::base->src_event(element, event);
-  const Aggregator::State& state = state_of(element);
-  const auto pad = operand_pad(element);
-  if (!seeks || !pad || state.sink_flush != number || state.operand_flush == number) return handled;
-
-  GstEvent* flush = gst_event_new_flush_stop(TRUE);
-  gst_event_set_seqnum(flush, number);
-  Self::base->sink_event(element, pad.get(), flush);
-  for (const GstEventType type : {GST_EVENT_SEGMENT, GST_EVENT_EOS}) {
-    if (GstEvent* sticky = gst_pad_get_sticky_event(GST_PAD(pad.get()), type, 0))
-      Self::base->sink_event(element, pad.get(), sticky);
-  }
+  if (!flushes) return handled;
+  if (!handled) return resume_after_refused_seek(element, state.sink), state.sink_flush == number;
+  if (state.operand_flush.exchange(number) != number)
+    excuse_from_seek(element, pad.get(), number, state.operand_has_ended);
   return TRUE;
 }
 
@@ -215,7 +226,7 @@ gboolean stop(GstAggregator* element) {
   Aggregator::State& state = state_of(element);
   state.operand_caps.reset();
   state.renegotiates = true;
-  state.has_operand = state.has_ended = false;
+  state.has_operand = state.has_ended = state.operand_has_ended = false;
   return TRUE;
 }
 
@@ -235,12 +246,7 @@ void Aggregator::init_class(ParentClass& own, const ElementKind& kind) {
   };
   own.aggregate = aggregate;
   own.get_next_time = get_next_time;
-  own.sink_event_pre_queue = [](GstAggregator* element, GstAggregatorPad* pad, GstEvent* event) {
-    Aggregator::State& state = state_of(element);
-    if (GST_EVENT_TYPE(event) == GST_EVENT_STREAM_START && pad == state.sink)
-      state.has_ended = false;
-    return Self::base->sink_event_pre_queue(element, pad, event);
-  };
+  own.sink_event_pre_queue = sink_event_pre_queue;
   own.sink_event = sink_event;
   own.src_event = src_event;
   own.sink_query_pre_queue = sink_query_pre_queue;

@@ -26,6 +26,7 @@ libkeel_gst = library(
   'properties.cpp',
   'regions.cpp',
   'registration.cpp',
+  'seeking.cpp',
   'shell.cpp',
   'stream.cpp',
   'tensor_format.cpp',

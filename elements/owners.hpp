@@ -15,6 +15,7 @@ struct Release {
   void operator()(GstBuffer* buffer) const { gst_buffer_unref(buffer); }
   void operator()(GstStructure* structure) const { gst_structure_free(structure); }
   void operator()(GstEvent* event) const { gst_event_unref(event); }
+  void operator()(GstQuery* query) const { gst_query_unref(query); }
   void operator()(GstContext* context) const { gst_context_unref(context); }
   void operator()(GstObject* object) const { gst_object_unref(object); }
   void operator()(GstAggregatorPad* pad) const { gst_object_unref(pad); }

@@ -6,10 +6,15 @@
 
 namespace keel::gst {
 
-Period::Period(GstAggregatorPad* pad, GstBuffer* buffer) {
+GstSegment segment_of(GstAggregatorPad* pad) {
   GST_OBJECT_LOCK(pad);
   const GstSegment segment = pad->segment;
   GST_OBJECT_UNLOCK(pad);
+  return segment;
+}
+
+Period::Period(GstAggregatorPad* pad, GstBuffer* buffer) {
+  const GstSegment segment = segment_of(pad);
   if (segment.format != GST_FORMAT_TIME || !GST_BUFFER_PTS_IS_VALID(buffer)) return;
   const auto at = [&](GstClockTime timestamp) {
     guint64 time = 0;

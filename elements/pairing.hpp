@@ -5,6 +5,8 @@
 
 namespace keel::gst {
 
+GstSegment segment_of(GstAggregatorPad* pad);
+
 /// When a buffer starts and ends, in running time. An unknown end is the start.
 struct Period {
   Period(GstAggregatorPad* pad, GstBuffer* buffer);

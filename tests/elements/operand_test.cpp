@@ -52,6 +52,24 @@ struct TwoStreams : Pipeline {
   }
 };
 
+/// The element keeps it alive.
+GstPad* pad_of(GstElement* element, const char* name) {
+  GstPad* pad = gst_element_get_static_pad(element, name);
+  return gst_object_unref(pad), pad;
+}
+
+/// A pad stores an event only after its handler has returned. This makes that moment last.
+void hide_end_from_sticky_events(GstElement* element) {
+  const auto deliver = [](GstPad* pad, GstPadProbeInfo* info, gpointer) {
+    GstEvent* event = GST_PAD_PROBE_INFO_EVENT(info);
+    if (GST_EVENT_TYPE(event) != GST_EVENT_EOS) return GST_PAD_PROBE_OK;
+    GST_PAD_EVENTFULLFUNC(pad)(pad, GST_OBJECT_PARENT(pad), event);
+    return GST_PAD_PROBE_HANDLED;
+  };
+  gst_pad_add_probe(pad_of(element, "operand"), GST_PAD_PROBE_TYPE_EVENT_DOWNSTREAM, deliver,
+                    nullptr, nullptr);
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(operand)
@@ -226,6 +244,7 @@ BOOST_AUTO_TEST_CASE(a_seek_works_whether_the_operand_can_seek_or_not) {
                "keel.operand"));
     gst_element_set_state(pipeline.element, GST_STATE_PLAYING);
     if (!seekable) {
+      hide_end_from_sticky_events(pipeline["keel"]);
       GstFlowReturn flow = GST_FLOW_ERROR;
       g_signal_emit_by_name(pipeline["y"], "push-buffer",
                             buffer_of(std::vector<uint8_t>(4, 9)).get(), &flow);
@@ -240,6 +259,38 @@ BOOST_AUTO_TEST_CASE(a_seek_works_whether_the_operand_can_seek_or_not) {
       BOOST_CHECK_EQUAL(GST_BUFFER_PTS(sample.buffer.get()), time);
       BOOST_CHECK(sample.bytes() == expected);
     }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_seek_that_the_source_cannot_do_loses_nothing) {
+  const TwoStreams streams;
+  streams.push("y", byte(10, 0, 1));
+  streams.end("y");
+  streams.push("x", byte(1, 0, 1));
+  streams.settle();
+  BOOST_CHECK(!gst_element_seek_simple(streams.element, GST_FORMAT_TIME, GST_SEEK_FLAG_FLUSH, 0));
+  streams.push("x", byte(2, 1, 1));
+  check_equal(streams.rest(), {11, 12});
+}
+
+BOOST_AUTO_TEST_CASE(the_stream_goes_on_when_a_source_refuses_one_seek) {
+  const std::string gray = " ! video/x-raw,format=GRAY8,width=4,height=1,framerate=10/1 ! ";
+  for (const std::string pad_name : {"sink", "operand"}) {
+    const Pipeline pipeline(concat("videotestsrc", gray,
+                                   "keelarith name=keel op=sub ! appsink name=out sync=false ",
+                                   "max-buffers=1 videotestsrc", gray, "keel.operand"));
+    const auto refuse = [](GstPad*, GstObject*, GstEvent* event) -> gboolean {
+      return gst_event_unref(event), FALSE;
+    };
+    gst_pad_set_event_function(GST_PAD_PEER(pad_of(pipeline["keel"], pad_name.c_str())), refuse);
+    gst_element_set_state(pipeline.element, GST_STATE_PLAYING);
+    pipeline.settle();
+    const bool moved = gst_element_seek_simple(pipeline.element, GST_FORMAT_TIME,
+                                               GST_SEEK_FLAG_FLUSH, 50 * GST_SECOND);
+    BOOST_CHECK_EQUAL(moved, pad_name == "operand");
+    for (int frame = 0; frame < 5; ++frame)
+      BOOST_CHECK_EQUAL(GST_BUFFER_PTS(pipeline.pull().value().buffer.get()) >= 50 * GST_SECOND,
+                        moved);
   }
 }
 
