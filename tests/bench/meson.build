@@ -56,7 +56,7 @@ endforeach
 floor = static_library(
   'bench-floor',
   'floor.cpp',
-  cpp_args: [cpp.get_supported_arguments('-march=native'), '-DHWY_DISABLE_PCLMUL_AES'],
+  cpp_args: [cpp.get_supported_arguments('-march=native'), '-DHWY_COMPILE_ONLY_STATIC', '-DHWY_DISABLE_PCLMUL_AES'],
   dependencies: [keel, highway_headers],
 )
 executable(
