@@ -11,11 +11,14 @@ namespace {
 enum : size_t { kIn, kOut, kCoefficient };
 
 constexpr int64_t kFloat = sizeof(float);
-/// An axis this short is the channels of a pixel.
-constexpr int64_t kPixelSize = 4;
 constexpr int64_t kLongestPeriod = 256;
 constexpr int64_t kWidestVector = 16;
 constexpr int64_t kWidestBlock = 4 * kWidestVector;
+
+/// Whether rows are so short that vectors had better run across them.
+bool are_pixels(int64_t row_size, int64_t rows) {
+  return row_size <= 4 ? rows > row_size : row_size < kWidestVector && rows >= 8 * row_size;
+}
 
 /// Copies coefficients with any strides into dense rows.
 CoefficientArrays spread_out(const Kernels& kernels, const CoefficientArrays& from,
@@ -155,14 +158,17 @@ std::pair<AffinePass::Axis, AffinePass::Axis> AffinePass::take_sheet(Loops& loop
       innermost_out = axis;
     }
   }
-  const bool in_pixels =
-      loops[0].size <= kPixelSize && loops.rank() > 1 && loops[1].size > loops[0].size;
+  const bool in_pixels = loops.rank() > 1 && are_pixels(loops[0].size, loops[1].size);
   const Axis second = loops.take(in_pixels || innermost_out == 0 ? 1 : innermost_out);
   const Axis first = loops.take(0);
-  // In a transposition, the narrower type is the one that moves, unless that makes rows short.
-  const bool along_output = innermost_out != 0 && (std::min(first.size, second.size) < kWidestBlock
-                                                       ? second.size > first.size
-                                                       : in_size_ <= out_size_);
+  // In a transposition, the narrower type is the one that moves, unless that makes rows short or
+  // moves the coefficients too.
+  const bool moves_coefficients =
+      first.stride[kCoefficient] == 1 && second.stride[kCoefficient] > 1;
+  const bool along_output =
+      innermost_out != 0 && !moves_coefficients &&
+      (std::min(first.size, second.size) < kWidestBlock ? second.size > first.size
+                                                        : in_size_ <= out_size_);
   return in_pixels || along_output ? std::pair{second, first} : std::pair{first, second};
 }
 

@@ -78,7 +78,10 @@ struct Columns {
     rows = outer.take(row_axis);
     repeats = outer.take(find_rows(outer, 0));
     if (lies_close(rows)) {
-      const int64_t wanted = std::min({kWanted / step(), rows.size, rows.size * repeats.size / 32});
+      // Folding cells costs time, which only many rows or a first full vector repay.
+      const int64_t all_rows = rows.size * repeats.size;
+      const int64_t worth = std::max(all_rows / 32, std::min(all_rows / 8, 2 * kShortest / values));
+      const int64_t wanted = std::min({kWanted / step(), rows.size, worth});
       cells = static_cast<int64_t>(std::bit_floor<uint64_t>(std::max<int64_t>(wanted, 1)));
     }
   }

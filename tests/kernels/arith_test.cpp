@@ -140,6 +140,21 @@ BOOST_AUTO_TEST_CASE(sizes_of_one_on_both_sides) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_mask_spreads_over_any_number_of_channels) {
+  Random random(3);
+  for (const Type type : {Type::uint8, Type::int16, Type::float32}) {
+    for (int channels = 2; channels <= 65; ++channels) {
+      const View x{type, {131, channels}, "", random.quantization(type)};
+      const View y{type, {131, 1}, "", random.quantization(type)};
+      const Tensor frame(x, random.stored(x));
+      const Tensor mask(y, random.stored(y));
+      BOOST_TEST_CONTEXT(describe(x)) {
+        check_result(Op::sub, frame, mask, combine({Op::sub}, frame, mask, x));
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_order_and_the_scales_stay_with_their_sides) {
   const Tensor four({Type::int8, {4}, "", {0.5, 0}}, values_of({2, 4, 6, 8}));
   const Tensor one({Type::int8, {1}, "", {2, 1}}, values_of({4}));

@@ -252,6 +252,31 @@ int64_t planes_to_pixels(From from, To to, int64_t rows, int64_t columns) {
     }
   });
 }
+
+/// For rows of less than 64 bytes that lie back to back, and each repeat one of adjacent values.
+/// Returns how many are done.
+template <class T>
+int64_t fill_short_rows(From from, To to, int64_t rows, int64_t columns) {
+  if (from.row_stride != kSize<T> || to.row_stride != columns * kSize<T> || to.row_stride >= 64 ||
+      rows < 4 * kSide<T>) {
+    return 0;
+  }
+  // For each value of the output, the positions of its bytes in a block of the input.
+  T positions[kSide<T> * 64 / sizeof(T)];
+  for (uint32_t row = 0; row < kSide<T>; ++row) {
+    for (int64_t column = 0; column < columns; ++column) {
+      positions[row * columns + column] = static_cast<T>(0x03020100 + 0x01010101 * row * sizeof(T));
+    }
+  }
+  const hn::FixedTag<T, kSide<T>> d;
+  return for_overlapping(d, rows, [&](int64_t row) KEEL_LAMBDA {
+    const auto values = load(d, at(from, row, 0));
+    for (int64_t block = 0; block < columns; ++block) {
+      store(hn::TableLookupBytes(values, load(d, positions + block * kSide<T>)), d,
+            at(to, row, 0) + 16 * block);
+    }
+  });
+}
 #else
 // Vectors without a size cannot stand in an array, and emulated ones gain nothing.
 template <class T>
@@ -260,6 +285,10 @@ int64_t pixels_to_planes(From, To, int64_t, int64_t) {
 }
 template <class T>
 int64_t planes_to_pixels(From, To, int64_t, int64_t) {
+  return 0;
+}
+template <class T>
+int64_t fill_short_rows(From, To, int64_t, int64_t) {
   return 0;
 }
 #endif
@@ -293,7 +322,7 @@ HWY_INLINE void repeat(std::byte* first, int64_t row_bytes, int64_t rows) {
 template <class T>
 void fill(From from, To to, int64_t rows, int64_t columns) {
   const hn::ScalableTag<T> d;
-  for (int64_t row = 0; row < rows; ++row) {
+  for (int64_t row = fill_short_rows<T>(from, to, rows, columns); row < rows; ++row) {
     T value;
     std::memcpy(&value, at(from, row, 0), sizeof(T));
     for_vectors(d, columns, [&](int64_t column, auto count) KEEL_LAMBDA {
