@@ -102,7 +102,7 @@ class PlaneFilter {
     if (input_.strides[kC] < 0) reverse_channels(channels);
     plan_tile();
     plan_table(channels);
-    band_ = {workers, volume(band_shape(tile_)) * size_};
+    band_ = {workers, volume(band_shape(tile_)) * size_ + band_shape(tile_)[kH] * kCacheLine};
     made_tile_ = {workers, direct_ ? 0 : volume(computed(tile_)) * size_of(made_)};
     zero_[0] = static_cast<std::byte>(input_.quantization.zero_point);
   }
@@ -208,6 +208,13 @@ class PlaneFilter {
     return strides;
   }
 
+  /// A strip walks down the rows, which must not all fall into a few sets of the cache.
+  [[nodiscard]] Dims band_strides(const Dims& tile) const {
+    Dims strides = strides_for(band_shape(tile), size_);
+    if (interleaved_ && strides[kH] % 1024 == 0) strides[kH] += kCacheLine;
+    return strides;
+  }
+
   void fill_band(const std::byte* input, const Box& tile, std::byte* band,
                  const Dims& strides) const {
     Reach(job_.down, tile.size[kH])
@@ -248,7 +255,7 @@ class PlaneFilter {
     if (in_place_ && top && left) {
       input += *top * in[kH] + *left * in[kW];
     } else {
-      in = strides_for(band_shape(tile.size), size_);
+      in = band_strides(tile.size);
       taps = {Reach(job_.down, tile.size[kH]).tap, Reach(job_.across, tile.size[kW]).tap};
       fill_band(input, tile, band_[worker], in);
       input = band_[worker];
