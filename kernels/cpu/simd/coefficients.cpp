@@ -6,14 +6,21 @@ HWY_BEFORE_NAMESPACE();
 namespace keel::cpu::KEEL_BACKEND {
 namespace {
 
-void rescale_sums(const double* sums, int64_t size, const Rescale& rescale, float* means) {
-  const auto [count, zero_point, ratio, exact, round] = rescale;
+void rescale_sums(const double* sums, int64_t size, const Rescale& given, float* means) {
+  const Rescale rescale = given;
+  const double count = rescale.count;
   const double inverse = 1 / count;
-  for (int64_t index = 0; index < size; ++index) {
-    const double total = rescaled_sum(sums[index], count, zero_point, ratio);
-    const double mean = exact ? divide_by_count(total, count, inverse) : total / count;
-    means[index] = static_cast<float>(round ? round_half_even(mean) : mean);
-  }
+  const auto write = [&](auto mean_of) KEEL_LAMBDA {
+    for (int64_t index = 0; index < size; ++index) {
+      means[index] = static_cast<float>(
+          mean_of(rescaled_sum(sums[index], count, rescale.zero_point, rescale.ratio)));
+    }
+  };
+  // Only a tie between two integers shows the last bit of the quotient.
+  if (!rescale.round) return write([&](double total) KEEL_LAMBDA { return total * inverse; });
+  write([&](double total) KEEL_LAMBDA {
+    return round_half_even(rescale.exact ? divide_by_count(total, count, inverse) : total / count);
+  });
 }
 
 void finish_moments(MomentArrays moments, int64_t size, const Spread& spread) {
