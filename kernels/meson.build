@@ -52,6 +52,7 @@ simd_sources = files(
   'cpu/simd/coefficients.cpp',
   'cpu/simd/copy.cpp',
   'cpu/simd/filter.cpp',
+  'cpu/simd/look_up.cpp',
   'cpu/simd/moments.cpp',
   'cpu/simd/sample.cpp',
   'cpu/simd/table.cpp',

@@ -55,6 +55,21 @@ class Nest {
     for (size_t array = 0; array < N; ++array) origin[array] += steps * axis.stride[array];
   }
 
+  /// The same loops through some of the arrays.
+  template <size_t M>
+  [[nodiscard]] Nest<M> through(const std::array<size_t, M>& arrays) const {
+    const auto pick = [&](const Offsets& all) {
+      std::array<int64_t, M> some{};
+      for (size_t at = 0; at < M; ++at) some[at] = all[arrays[at]];
+      return some;
+    };
+    Nest<M> loops;
+    loops.origin = pick(origin);
+    for (size_t axis = 0; axis < rank_; ++axis)
+      loops.add(axes_[axis].size, pick(axes_[axis].stride));
+    return loops;
+  }
+
   /// Orders the loops to walk array 0 forwards, and merges those that continue each other.
   void simplify() {
     for (size_t axis = 0; axis < rank_; ++axis) {

@@ -4,6 +4,7 @@
 
 #include "core/limits.hpp"
 #include "cpu/mover.hpp"
+#include "cpu/tabulator.hpp"
 
 namespace keel::cpu {
 namespace {
@@ -87,11 +88,30 @@ void AffinePass::run(Loops loops, const std::byte* in, std::byte* out,
     run(loops, in, out, coefficients, scratch);
     return move_values(*kernels_, out_size_, *copies, out, out);
   }
+  const bool bytes = in_size_ == 1 && out_size_ == 1;
+  if (bytes && kernels_->looks_up_vectors && look_up(loops, in, out, coefficients)) return;
   const Cursor start{in, out, coefficients};
   if (is_periodic(loops)) return run_periodic(loops, start, scratch);
   const std::pair<Axis, Axis> sheet = take_sheet(loops);
   loops.for_each(
       [&](const auto& at) { run_sheet(sheet.first, sheet.second, start + at, scratch); });
+}
+
+/// Returns false, having done nothing, if the coefficients vary too much for tables.
+bool AffinePass::look_up(const Loops& loops, const std::byte* in, std::byte* out,
+                         const CoefficientArrays& coefficients) const {
+  auto tabulator = Tabulator::of(loops);
+  if (!tabulator) {
+    // Bytes that change their layout are moved first, and looked up where they land.
+    tabulator = Tabulator::of(loops.through<3>({kOut, kOut, kCoefficient}));
+    if (!tabulator) return false;
+    move_values(*kernels_, 1, loops.through<2>({kOut, kIn}), out, in);
+    in = out;
+  }
+  tabulator->run(*kernels_, in, out, [&](int64_t at, const std::byte* from, std::byte* to) {
+    kernel_({from, 0, to, 0, coefficients + at, 0, false, 1, ByteTables::kSize}, cached_finish_);
+  });
+  return true;
 }
 
 bool AffinePass::is_dense(const Axis& axis, int64_t inner_size) const {

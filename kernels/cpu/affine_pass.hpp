@@ -33,6 +33,8 @@ class AffinePass {
   [[nodiscard]] std::pair<Axis, Axis> take_sheet(Loops& loops) const;
   [[nodiscard]] bool is_pixels_to_planes(const Axis& x, const Axis& y) const;
 
+  bool look_up(const Loops& loops, const std::byte* in, std::byte* out,
+               const CoefficientArrays& coefficients) const;
   void run_periodic(Loops& loops, const Cursor& start, Scratch& scratch) const;
   void run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const;
   void run_tile(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const;

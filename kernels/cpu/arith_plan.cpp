@@ -3,6 +3,7 @@
 #include "cpu/affine_pass.hpp"
 #include "cpu/mover.hpp"
 #include "cpu/plan.hpp"
+#include "cpu/tabulator.hpp"
 
 namespace keel::cpu {
 namespace {
@@ -35,6 +36,12 @@ ArithKernel choose_kernel(const Kernels& kernels, const ArithJob& job) {
        zero == 0);
   return alike && stored ? kernels.arith_stored
                          : kernels.arith[static_cast<size_t>(formula.method)];
+}
+
+bool tables_pay(const Kernels& kernels, const ArithJob& job) {
+  const ArithJob::Part& part = job.parts.front();
+  return size_of(part.arguments[0].view.type) == 1 && size_of(part.output.type) == 1 &&
+         (kernels.looks_up_vectors || job.formula.op == Op::pow);
 }
 
 /// How one side of a part meets the kernel.
@@ -155,6 +162,7 @@ class ArithPlan final : public Plan {
         kernels_(resources.kernels),
         workers_(resources.workers),
         kernel_(choose_kernel(kernels_, job_)),
+        looks_up_(kernel_ != kernels_.arith_stored && tables_pay(kernels_, job_)),
         finish_(finish_for(job_.parts.front().output)),
         tilings_(job_.parts.begin(), job_.parts.end()) {}
 
@@ -171,6 +179,7 @@ class ArithPlan final : public Plan {
       const int64_t bytes =
           volume(tiling.shape) * (size_of(first.view.type) + size_of(tiling.sides[kOut].type));
       workers_.run(tasks.size(), bytes > kParallelBytes, [&](int64_t task, int worker) {
+        if (looks_up_ && look_up(tiling.sides, memory, tasks[task])) return;
         run_task(tiling, memory, tasks[task], workers_.scratch(worker));
       });
     }
@@ -178,6 +187,29 @@ class ArithPlan final : public Plan {
 
  private:
   using Pointers = std::array<const std::byte*, kSides>;
+
+  /// Returns false, having done nothing, if the operand varies too much for tables.
+  [[nodiscard]] bool look_up(const std::array<Side, kSides>& sides, const Pointers& memory,
+                             const Box& task) const {
+    const Side &x = sides[kFirst], &y = sides[kSecond], &out = sides[kOut];
+    Nest<kSides> loops(task.size, {&x.strides, &out.strides, &y.strides});
+    loops.origin = {x.offset + dot(task.first, x.strides),
+                    out.offset + dot(task.first, out.strides),
+                    y.offset + dot(task.first, y.strides)};
+    const auto tabulator = Tabulator::of(loops);
+    if (!tabulator || y.swap_bytes) return false;
+    tabulator->run(kernels_, memory[kFirst], const_cast<std::byte*>(memory[kOut]),
+                   [&](int64_t at, const std::byte* from, std::byte* to) {
+                     kernel_({{{from, 0, x.type, false}, {memory[kSecond] + at, 0, y.type, true}},
+                              to,
+                              0,
+                              out.type,
+                              1,
+                              ByteTables::kSize},
+                             job_.formula, finish_);
+                   });
+    return true;
+  }
 
   void run_task(const Tiling& tiling, const Pointers& memory, const Box& task,
                 Scratch& scratch) const {
@@ -222,6 +254,7 @@ class ArithPlan final : public Plan {
   const Kernels& kernels_;
   Workers& workers_;
   ArithKernel kernel_;
+  bool looks_up_;
   Finish finish_;
   std::vector<Tiling> tilings_;
 };

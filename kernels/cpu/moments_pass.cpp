@@ -292,11 +292,7 @@ void MomentsPass::run(Loops loops, const std::byte* in, MomentArrays groups, int
   if (centres_) {
     stage_.run(copy, in, tile, *centres_, scratch);
   } else {
-    Nest<2> move;
-    move.origin = {0, copy.origin[0]};
-    for (size_t axis = 0; axis < copy.rank(); ++axis)
-      move.add(copy[axis].size, {copy[axis].stride[1], copy[axis].stride[0]});
-    move_values(*kernels_, size_of(type_), move, tile, in);
+    move_values(*kernels_, size_of(type_), copy.through<2>({1, 0}), tile, in);
   }
   staged.simplify();
   Walk(*kernels_, staged_type_, tile, groups, scratch).run(staged, seen, true);

@@ -201,6 +201,7 @@ std::vector<Case> wide_cases() {
                           arith(Op::prelu, laid_out(Type::float32, "nchw", 64, 57, 57), "c"),
                           arith(Op::div, laid_out(Type::float16, "nhwc", 24, 99, 99), "hwc"),
                           arith(Op::pow, laid_out(Type::float32, "nhwc", 24, 99, 99), ""),
+                          quantized(arith(Op::pow, picture("RGB", 1280, 720), "c", "RGB")),
                           quantized(arith(Op::mul, laid_out(Type::int8, "nhwc", 96, 56, 56), "c")),
                           depthwise(picture("GRAY8", 1917, 1079), "GRAY8"),
                           depthwise(picture("BGRx", 1280, 720), "BGRx"),

@@ -155,6 +155,28 @@ BOOST_AUTO_TEST_CASE(a_mask_spreads_over_any_number_of_channels) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(long_runs_of_bytes_with_an_operand_for_each_channel) {
+  for (int seed = 0; seed < 10 * kOps; ++seed) {
+    Random random(seed);
+    const auto op = static_cast<Op>(seed % kOps);
+    const int channels = 1 + seed / kOps % 5;
+    const int pixels = random.between(500, 800);
+    const Type type = random.one_in(2) ? Type::uint8 : Type::int8;
+    const Type operand_type = random.pick(std::array{Type::int8, Type::int16});
+    const bool planar = random.one_in(3);
+    const View x{type, planar ? Shape{2, channels, pixels} : Shape{2, pixels, channels}, "",
+                 random.quantization(type)};
+    const View y{operand_type,
+                 planar ? Shape{channels, 1} : Shape{random.between(1, 2), 1, channels}, "",
+                 random.quantization(operand_type)};
+    const Tensor frame(x, random.stored(x));
+    const Tensor operand(y, random.stored(y));
+    BOOST_TEST_CONTEXT("seed " << seed) {
+      check_result(op, frame, operand, combine({op}, frame, operand, Arith::result({op}, x, y)));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_order_and_the_scales_stay_with_their_sides) {
   const Tensor four({Type::int8, {4}, "", {0.5, 0}}, values_of({2, 4, 6, 8}));
   const Tensor one({Type::int8, {1}, "", {2, 1}}, values_of({4}));

@@ -99,6 +99,23 @@ BOOST_AUTO_TEST_CASE(random_shapes_strides_types_and_axes) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(long_runs_of_bytes_to_bytes_in_any_layout) {
+  for (int seed = 0; seed < 200; ++seed) {
+    Random random(seed);
+    const Shape shape{2, random.between(500, 800), 1 + seed % 5};
+    const auto any = [&] {
+      const Type type = random.one_in(2) ? Type::uint8 : Type::int8;
+      const View dense{type, shape, "", random.quantization(type)};
+      return random.one_in(3) ? random.scattered(dense) : dense;
+    };
+    const View view = any();
+    BOOST_TEST_CONTEXT("seed " << seed) {
+      check_normalize({}, Tensor(view, random.stored(view)), any(),
+                      axes_of_mask(random.between(2, 3)));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(pixels_of_every_width_order_and_layout) {
   Random random(2);
   for (int width = 1; width <= 140; ++width) {

@@ -277,6 +277,28 @@ int64_t fill_short_rows(From from, To to, int64_t rows, int64_t columns) {
     }
   });
 }
+
+/// From packed pixels to dense ones, in any order of channels. Returns how many are done.
+template <class T>
+int64_t shuffle_pixels(From from, To to, int64_t rows, int64_t columns) {
+  const std::byte* first = at(from, from.row_stride < 0 ? rows - 1 : 0, 0);
+  const int64_t step = 16 / from.column_stride;
+  uint8_t positions[16] = {};
+  for (int64_t byte = 0; byte < step * to.column_stride; ++byte) {
+    const int64_t value = byte / kSize<T>;
+    positions[byte] = at(from, value % rows, value / rows) - first + byte % kSize<T>;
+  }
+  const hn::FixedTag<uint8_t, 16> d;
+  // Loads and stores reach past their pixels, but not into the last of the row.
+  const int64_t end = columns - 16 / to.column_stride - 1;
+  int64_t column = 0;
+  HWY_UNROLL(4)
+  for (const auto order = load(d, positions); column < end; column += step) {
+    store(hn::TableLookupBytes(load(d, first + column * from.column_stride), order), d,
+          at(to, 0, column));
+  }
+  return column;
+}
 #else
 // Vectors without a size cannot stand in an array, and emulated ones gain nothing.
 template <class T>
@@ -285,6 +307,10 @@ int64_t pixels_to_planes(From, To, int64_t, int64_t) {
 }
 template <class T>
 int64_t planes_to_pixels(From, To, int64_t, int64_t) {
+  return 0;
+}
+template <class T>
+int64_t shuffle_pixels(From, To, int64_t, int64_t) {
   return 0;
 }
 template <class T>
@@ -360,6 +386,9 @@ void copy(From from, To to, int64_t rows, int64_t columns) {
     done = move_any_pixels<T>(from, to, rows, columns);
   } else if (from_planar && is_packed<T>(to, rows) && fills_pixels) {
     done = move_any_pixels<T>(to, from, rows, columns);
+  } else if (is_packed<T>(from, rows) && to.row_stride == kSize<T> &&
+             to.column_stride == rows * kSize<T> && columns >= 32) {
+    done = shuffle_pixels<T>(from, to, rows, columns);
   } else if (square && to_planar && from.row_stride == kSize<T>) {
     transpose<T>(from, to, rows, columns);
     done = columns;

@@ -252,6 +252,14 @@ struct FilterRows {
   Rectifier rectifier;
 };
 
+/// The results for each byte, of functions that take turns.
+struct ByteTables {
+  static constexpr int64_t kLongestPeriod = 4;
+  static constexpr int64_t kSize = 256;
+
+  alignas(64) std::byte results[kLongestPeriod][kSize];
+};
+
 using ArithKernel = void (*)(const ArithRows&, const ArithFormula&, const Finish&);
 using FilterKernel = void (*)(const FilterRows&, const Finish&);
 using PixelKernel = void (*)(const AffineRows&, int64_t step);
@@ -272,6 +280,12 @@ struct Kernels {
   /// By the size of a value, less 1.
   void (*copy[4])(Sheet<const std::byte> from, Sheet<std::byte> to, int64_t rows, int64_t columns);
   void (*swap_bytes)(std::byte* values, int64_t count);
+
+  /// By the period, less 1. The size is a multiple of it, and the output may be the input.
+  void (*look_up[ByteTables::kLongestPeriod])(const ByteTables&, const std::byte* in,
+                                              std::byte* out, int64_t size);
+  /// Whether that is faster than any arithmetic in float32.
+  bool looks_up_vectors;
 
   /// These merge into moments that hold `seen` values each, and overwrite them if that is 0.
   void (*run_moments[kTypes])(const RowSet&, int64_t columns, const RunTargets&);

@@ -27,6 +27,7 @@ void add_blend_kernels(Kernels& kernels);
 void add_copy_kernels(Kernels& kernels);
 void add_filter_kernels(Kernels& kernels);
 void add_coefficient_kernels(Kernels& kernels);
+void add_look_up_kernels(Kernels& kernels);
 void add_moments_kernels(Kernels& kernels);
 void add_sample_kernels(Kernels& kernels);
 
@@ -234,6 +235,12 @@ KEEL_INLINE ByteVec join_blocks(ByteVec bytes) {
 KEEL_INLINE IntVec dot_quads(IntVec sum, IntVec bytes, IntVec weights) {
   asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(bytes.raw), "vm"(weights.raw));
   return sum;
+}
+
+/// Replaces some lanes by the byte of two vectors that their low seven bits name. It needs VBMI.
+KEEL_INLINE ByteVec look_up_lanes(ByteVec bytes, hn::Mask<Bytes> lanes, ByteVec low, ByteVec high) {
+  asm("vpermi2b %3, %2, %0%{%1%}" : "+v"(bytes.raw) : "Yk"(lanes.raw), "v"(low.raw), "v"(high.raw));
+  return bytes;
 }
 
 /// Transposes four vectors as a square of blocks of 16 bytes.

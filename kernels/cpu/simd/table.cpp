@@ -11,6 +11,7 @@ Kernels make_kernels() {
   add_coefficient_kernels(kernels);
   add_filter_kernels(kernels);
   add_copy_kernels(kernels);
+  add_look_up_kernels(kernels);
   add_moments_kernels(kernels);
   add_sample_kernels(kernels);
   return kernels;
