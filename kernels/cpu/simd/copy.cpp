@@ -158,19 +158,6 @@ void transpose_squares(From from, To to, int64_t rows, int64_t columns) {
 }
 
 #if HWY_TARGET != HWY_RVV && HWY_TARGET != HWY_EMU128
-/// Loads each block of 16 bytes `step` after the last.
-template <class D>
-HWY_INLINE hn::Vec<D> load_apart(D d, const std::byte* from, int64_t step) {
-  constexpr int64_t kBlocks = hn::MaxLanes(D{}) * sizeof(hn::TFromD<D>) / 16;
-  if constexpr (kBlocks == 1) {
-    return load(d, from);
-  } else {
-    const hn::Half<D> half;
-    return hn::Combine(d, load_apart(half, from + kBlocks / 2 * step, step),
-                       load_apart(half, from, step));
-  }
-}
-
 /// The values in a block.
 template <class T>
 constexpr int64_t kSide = 16 / kSize<T>;

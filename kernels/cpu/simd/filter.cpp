@@ -14,24 +14,28 @@ template <int64_t kInBytes, int64_t kOutBytes, class D, class Body>
 HWY_INLINE void for_strips(const FilterRows& job, D d, Body body) {
   const int64_t step = lanes(d);
   const int64_t cycle = job.period * step / HWY_MIN(job.period & -job.period, step);
-  for (int64_t first = 0; first < HWY_MIN(cycle, job.columns); first += step) {
+  // Parts of vectors are slow, so a last strip overlaps the others if there are any.
+  const int64_t rest = job.columns > step ? job.columns % step : 0;
+  const int64_t starts = HWY_MIN(cycle, job.columns - rest);
+  for (int64_t next = 0; next < starts + rest; next += step) {
+    const int64_t first = next < starts ? next : job.columns - step;
     body(job.table + first % job.period, [&](auto strip) KEEL_LAMBDA {
       for (int64_t group = 0; group < job.groups; ++group) {
         const auto at = [&](int64_t column, auto count) KEEL_LAMBDA {
           strip(job.in + group * job.in_group_stride + column * kInBytes,
                 job.out + group * job.out_group_stride + column * kOutBytes, count);
         };
-        int64_t column = first;
-        for (; column + step <= job.columns; column += cycle) at(column, Whole{});
-        if (column < job.columns) at(column, job.columns - column);
+        if (job.columns < step) at(0, job.columns);
+        for (int64_t column = first; column + step <= job.columns; column += cycle)
+          at(column, Whole{});
       }
     });
   }
 }
 
-HWY_INLINE FloatVec entry(const FilterRows& job, const float* table, int array, int64_t first = 0) {
+HWY_INLINE FloatVec entry(const FilterRows& job, const float* table, int array) {
   const float* own = table + array * job.table_stride;
-  return job.period == 1 ? splat(*own) : load(kFloats, own + first);
+  return job.period == 1 ? splat(*own) : load(kFloats, own);
 }
 
 /// Calls write(sum) for each row. Where rows share their taps, each is read once for all three.
@@ -99,9 +103,57 @@ void filter(const FilterRows& given, const Finish& finish) {
       });
 }
 
+#if KEEL_X86
+/// The upper or lower halves of each block of two vectors, interleaved.
+template <class T, class V, class W>
+HWY_INLINE ByteVec zip(bool upper, V first, W second) {
+  const hn::Repartition<T, Bytes> d;
+  const auto a = hn::BitCast(d, first), b = hn::BitCast(d, second);
+  return hn::BitCast(Bytes{}, upper ? hn::InterleaveUpper(d, a, b) : hn::InterleaveLower(d, a, b));
+}
+
+/// A row's three taps for a quarter of the outputs, or their weights, as pairs of 16 bits.
+struct InPairs {
+  HWY_INLINE static InPairs of_taps(int part, ByteVec left, ByteVec centre, ByteVec right) {
+    const ByteVec zero = hn::Zero(Bytes{});
+    const bool half = part > 1, quarter = part % 2 != 0;
+    return {hn::BitCast(Pairs{}, zip<uint8_t>(quarter, zip<uint8_t>(half, left, right), zero)),
+            hn::BitCast(Pairs{}, zip<uint16_t>(quarter, zip<uint8_t>(half, centre, zero), zero))};
+  }
+
+  HWY_INLINE static InPairs of_weights(IntVec words) {
+    const auto pairs = hn::BitCast(Pairs{}, words);
+    return {hn::ShiftRight<8>(hn::ShiftLeft<8>(pairs)), hn::ShiftRight<8>(pairs)};
+  }
+
+  HWY_INLINE IntVec add_to(IntVec sum, const InPairs& weights) const {
+    return hn::Add(hn::Add(sum, dot_pairs(Ints{}, sides, weights.sides)),
+                   dot_pairs(Ints{}, middle, weights.middle));
+  }
+
+  hn::Vec<Pairs> sides, middle;
+};
+
 #if HWY_TARGET == HWY_AVX3
-/// The three taps of a row go into one word for each output, so that one instruction adds them.
-template <Type kType, bool kRectifies>
+/// The same in one word for each output, which one instruction of VNNI weighs and adds.
+struct InQuads {
+  HWY_INLINE static InQuads of_taps(int part, ByteVec left, ByteVec centre, ByteVec right) {
+    const bool half = part > 1, quarter = part % 2 != 0;
+    return {hn::BitCast(Ints{}, zip<uint16_t>(quarter, zip<uint8_t>(half, left, centre),
+                                              zip<uint8_t>(half, right, right)))};
+  }
+
+  HWY_INLINE static InQuads of_weights(IntVec words) { return {words}; }
+
+  HWY_INLINE IntVec add_to(IntVec sum, const InQuads& weights) const {
+    return dot_quads(sum, words, weights.words);
+  }
+
+  IntVec words;
+};
+#endif
+
+template <Type kType, bool kRectifies, class Row>
 void filter_bytes(const FilterRows& given, const Finish& finish) {
   const FilterRows job = given;
   const Bytes d;
@@ -116,14 +168,20 @@ void filter_bytes(const FilterRows& given, const Finish& finish) {
   const auto highest = byte_of(rectifier.highest);
   for_strips<1, 1>(job, d, [&](const float* table, auto strips) KEEL_LAMBDA {
     // Interleaving works within blocks of 16 bytes, so the table's lanes are moved to match.
-    IntVec weights[3][4], bias[4], factor[4];
-    const auto fetch = [&](int array, IntVec(&to)[4]) KEEL_LAMBDA {
-      for (int part = 0; part < 4; ++part) to[part] = to_bits(entry(job, table, array, 16 * part));
-      transpose_quarters(to);
-    };
-    for (int row = 0; row < 3; ++row) fetch(row, weights[row]);
-    fetch(FilterRows::kBias, bias);
-    fetch(FilterRows::kFactor, factor);
+    Row weights[3][4];
+    IntVec bias[4], factor[4];
+    for (int64_t part = 0; part < 4; ++part) {
+      const auto fetch = [&](int array) KEEL_LAMBDA {
+        const float* own = table + array * job.table_stride;
+        return to_bits(
+            job.period == 1
+                ? splat(*own)
+                : load_apart(kFloats, reinterpret_cast<const std::byte*>(own + 4 * part), 64));
+      };
+      for (int row = 0; row < 3; ++row) weights[row][part] = Row::of_weights(fetch(row));
+      bias[part] = fetch(FilterRows::kBias);
+      factor[part] = fetch(FilterRows::kFactor);
+    }
 
     strips([&](const std::byte* in, std::byte* out, auto count) KEEL_LAMBDA {
       IntVec one[4], two[4], three[4];
@@ -135,16 +193,10 @@ void filter_bytes(const FilterRows& given, const Finish& finish) {
         const ByteVec left = tap(0), centre = tap(1), right = tap(2);
         HWY_UNROLL(4)
         for (int part = 0; part < 4; ++part) {
-          const auto zip = [](bool upper, auto a, auto b) KEEL_LAMBDA {
-            const hn::DFromV<decltype(a)> own;
-            return hn::BitCast(
-                Halves{}, upper ? hn::InterleaveUpper(own, a, b) : hn::InterleaveLower(own, a, b));
-          };
-          const IntVec quads = hn::BitCast(
-              Ints{}, zip(part % 2 != 0, zip(part > 1, left, centre), zip(part > 1, right, right)));
-          if constexpr (bottom) three[part] = dot_quads(two[part], quads, weights[2][part]);
-          if constexpr (middle) two[part] = dot_quads(one[part], quads, weights[1][part]);
-          if constexpr (top) one[part] = dot_quads(bias[part], quads, weights[0][part]);
+          const Row taps = Row::of_taps(part, left, centre, right);
+          if constexpr (bottom) three[part] = taps.add_to(two[part], weights[2][part]);
+          if constexpr (middle) two[part] = taps.add_to(one[part], weights[1][part]);
+          if constexpr (top) one[part] = taps.add_to(bias[part], weights[0][part]);
         }
       };
       walk_down(job, in, read, [&](int64_t row) KEEL_LAMBDA {
@@ -163,10 +215,16 @@ void filter_bytes(const FilterRows& given, const Finish& finish) {
   });
 }
 
-template <Type kType>
+template <Type kType, class Row>
 void any_filter_bytes(const FilterRows& job, const Finish& finish) {
   const bool rectifies = job.rectifier.absolute || job.rectifier.lowest == 0;
-  (rectifies ? filter_bytes<kType, true> : filter_bytes<kType, false>)(job, finish);
+  (rectifies ? filter_bytes<kType, true, Row> : filter_bytes<kType, false, Row>)(job, finish);
+}
+
+template <class Row>
+void add_byte_filters(Kernels& kernels) {
+  kernels.filter_bytes[0] = any_filter_bytes<Type::uint8, Row>;
+  kernels.filter_bytes[1] = any_filter_bytes<Type::int8, Row>;
 }
 #endif
 
@@ -182,10 +240,11 @@ void add_filter_kernels(Kernels& kernels) {
   add_type<Type::uint8>(kernels);
   add_type<Type::int8>(kernels);
   add_type<Type::float32>(kernels);
+#if KEEL_X86
+  add_byte_filters<InPairs>(kernels);
+#endif
 #if HWY_TARGET == HWY_AVX3
-  if (!__builtin_cpu_supports("avx512vnni")) return;
-  kernels.filter_bytes[0] = any_filter_bytes<Type::uint8>;
-  kernels.filter_bytes[1] = any_filter_bytes<Type::int8>;
+  if (__builtin_cpu_supports("avx512vnni")) add_byte_filters<InQuads>(kernels);
 #endif
 }
 

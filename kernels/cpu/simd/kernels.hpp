@@ -319,7 +319,7 @@ struct Kernels {
 
   /// By input type: to the same type, and to float32.
   FilterKernel filter[kTypes][2];
-  /// For uint8 and int8 with weights that fit int8; null without an instruction for that.
+  /// For uint8 and int8 with weights that fit int8; null but on x86.
   FilterKernel filter_bytes[2];
 };
 

@@ -242,9 +242,12 @@ KEEL_INLINE ByteVec look_up_lanes(ByteVec bytes, hn::Mask<Bytes> lanes, ByteVec 
   asm("vpermi2b %3, %2, %0%{%1%}" : "+v"(bytes.raw) : "Yk"(lanes.raw), "v"(low.raw), "v"(high.raw));
   return bytes;
 }
+#endif
 
-/// Transposes four vectors as a square of blocks of 16 bytes.
-KEEL_INLINE void transpose_quarters(IntVec (&vectors)[4]) {
+#if KEEL_X86
+/// Interleaving works within blocks of 16 bytes. This puts four vectors that it widened in order.
+KEEL_INLINE void order_blocks([[maybe_unused]] IntVec (&vectors)[4]) {
+#if HWY_TARGET == HWY_AVX3
   for (int round = 0; round < 2; ++round) {
     const __m512i a = vectors[0].raw, b = vectors[1].raw, c = vectors[2].raw, d = vectors[3].raw;
     vectors[0].raw = _mm512_shuffle_i32x4(a, b, 0x88);
@@ -252,14 +255,6 @@ KEEL_INLINE void transpose_quarters(IntVec (&vectors)[4]) {
     vectors[2].raw = _mm512_shuffle_i32x4(a, b, 0xDD);
     vectors[3].raw = _mm512_shuffle_i32x4(c, d, 0xDD);
   }
-}
-#endif
-
-#if KEEL_X86
-/// Interleaving works within blocks of 16 bytes. This puts four vectors that it widened in order.
-KEEL_INLINE void order_blocks([[maybe_unused]] IntVec (&vectors)[4]) {
-#if HWY_TARGET == HWY_AVX3
-  transpose_quarters(vectors);
 #elif HWY_TARGET == HWY_AVX2
   const IntVec a = vectors[0], b = vectors[1], c = vectors[2], d = vectors[3];
   vectors[0] = hn::ConcatLowerLower(Ints{}, b, a);
@@ -326,6 +321,19 @@ KEEL_INLINE hn::Vec<HalfFloats> to_float16(FloatVec values) {
 KEEL_INLINE hn::Vec<HalfFloats> to_bfloat16(FloatVec values) {
   const IntVec magnitude = hn::Min(hn::And(to_bits(values), splat(0x7FFFFFFF)), splat(0x7F800000));
   return with_sign(values, round_off<16>(magnitude), 0x7FC0);
+}
+
+/// Loads each block of 16 bytes `step` after the last.
+template <class D>
+KEEL_INLINE hn::Vec<D> load_apart(D d, const std::byte* from, int64_t step) {
+  constexpr int64_t kBlocks = hn::MaxLanes(D{}) * sizeof(hn::TFromD<D>) / 16;
+  if constexpr (kBlocks == 1) {
+    return load(d, from);
+  } else {
+    const hn::Half<D> half;
+    return hn::Combine(d, load_apart(half, from + kBlocks / 2 * step, step),
+                       load_apart(half, from, step));
+  }
 }
 
 /// Loads each block of 16 bytes from its own offset. The offsets stand `step` apart.
