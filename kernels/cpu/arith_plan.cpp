@@ -198,16 +198,12 @@ class ArithPlan final : public Plan {
                     y.offset + dot(task.first, y.strides)};
     const auto tabulator = Tabulator::of(loops);
     if (!tabulator || y.swap_bytes) return false;
-    tabulator->run(kernels_, memory[kFirst], const_cast<std::byte*>(memory[kOut]),
-                   [&](int64_t at, const std::byte* from, std::byte* to) {
-                     kernel_({{{from, 0, x.type, false}, {memory[kSecond] + at, 0, y.type, true}},
-                              to,
-                              0,
-                              out.type,
-                              1,
-                              ByteTables::kSize},
-                             job_.formula, finish_);
-                   });
+    const auto compute = [&](int64_t at, const std::byte* from, std::byte* to) {
+      const ArithRows::Side bytes{from, 0, x.type, false};
+      const ArithRows::Side operand{memory[kSecond] + at, 0, y.type, true};
+      kernel_({{bytes, operand}, to, 0, out.type, 1, ByteTables::kSize}, job_.formula, finish_);
+    };
+    tabulator->run(kernels_, memory[kFirst], const_cast<std::byte*>(memory[kOut]), compute);
     return true;
   }
 
