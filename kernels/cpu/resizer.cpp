@@ -23,15 +23,19 @@ std::pair<int64_t, int64_t> rows_needed(std::span<const Taps::Run> runs) {
 
 /// Each running total is rounded, and not each weight, so that errors do not add up.
 std::vector<ShortWeights> shorten(const Taps& taps) {
-  constexpr int kWhole = 1 << ShortWeights::kBits;
   std::vector<ShortWeights> all;
   all.reserve(taps.runs.size());
   for (const Taps::Run& run : taps.runs) {
+    const auto weights = std::span(taps.weights).subspan(run.weights, run.count);
+    const float largest =
+        std::abs(std::ranges::max(weights, {}, [](float w) { return std::abs(w); }));
+    const int32_t whole = 1 << std::ilogb((INT16_MAX - 2) / largest);
     ShortWeights& own = all.emplace_back();
-    float total = 0;
+    own.unit = 1 / static_cast<float>(whole);
+    double total = 0;
     for (int32_t tap = 0, given = 0; tap < run.count; given += own.values[tap++]) {
-      total += taps.weights[run.weights + tap];
-      const auto wanted = tap + 1 < run.count ? std::lrint(total * kWhole) : kWhole;
+      total += weights[tap];
+      const auto wanted = tap + 1 < run.count ? std::lrint(total * whole) : whole;
       own.values[tap] = static_cast<int16_t>(wanted - given);
     }
   }

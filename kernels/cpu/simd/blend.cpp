@@ -104,8 +104,8 @@ void blend_bytes(const Blend& given, const ShortWeights* weights) {
       }
       order_blocks(sums);
       for (int64_t part = 0; part < 4; ++part) {
-        store(hn::Mul(hn::ConvertTo(kFloats, sums[part]), splat(1.0F / (1 << ShortWeights::kBits))),
-              kFloats, job.out + output * job.out_stride + column + part * lanes(kFloats));
+        store(hn::Mul(hn::ConvertTo(kFloats, sums[part]), splat(weights[output].unit)), kFloats,
+              job.out + output * job.out_stride + column + part * lanes(kFloats));
       }
     });
   }

@@ -113,11 +113,12 @@ struct Blend {
 
 /// A run's weights for blend_bytes. They add up exactly, and those after the last are 0.
 struct ShortWeights {
-  static constexpr int kBits = 14;
-  /// With more, their roundings could add up to a level once YUV is converted.
   static constexpr int kMostTaps = 24;
 
   int16_t values[kMostTaps];
+  /// The smallest power of two in whose steps the weights fit, so that many small ones stay
+  /// precise.
+  float unit;
 };
 
 /// With a `step` from pixel to pixel, of 1 or 3, three channels are stored as bytes and not floats.
