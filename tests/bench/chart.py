@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 DOCS = Path(__file__).parent.parent.parent / "docs"
-LEFT, DOUBLING, ROW = 330, 70, 20
+LEFT, DOUBLING, ROW = 330, 60, 20
 
 
 def text(x, y, words, anchor="start"):
@@ -17,7 +17,7 @@ rows = re.findall(r"^\| (.*?) \|.* ([\d.]+) \|$", table, re.MULTILINE)
 bottom = ROW * (len(rows) + 2)
 parts = ['<rect width="100%" height="100%" fill="white"/>']
 parts.append(text(LEFT, 16, "Times as fast as the fastest peer; the goal is 2×"))
-for doublings in range(6):
+for doublings in range(7):
     x = LEFT + DOUBLING * doublings
     colour = "#444" if doublings == 1 else "#ddd"
     parts.append(f'<path d="M{x} 28V{bottom - 8}" stroke="{colour}"/>')
