@@ -124,11 +124,9 @@ std::optional<Nest<2>> AffinePass::plan_copies(const Loops& loops) const {
   if (loops.rank() < 2 || out_size_ == kFloat) return std::nullopt;
   const Axis& repeats = loops[loops.rank() - 1];
   if (repeats.stride[kIn] != 0 || repeats.stride[kCoefficient] != 0) return std::nullopt;
-  Nest<2> copies;
-  copies.origin = {loops.origin[kOut] + repeats.stride[kOut], loops.origin[kOut]};
-  for (size_t axis = 0; axis + 1 < loops.rank(); ++axis) {
-    copies.add(loops[axis].size, {loops[axis].stride[kOut], loops[axis].stride[kOut]});
-  }
+  Nest<2> copies = loops.through<2>({kOut, kOut});
+  copies.take(loops.rank() - 1);
+  copies.origin[0] += repeats.stride[kOut];
   copies.simplify();
   if (copies[0].stride[0] != out_size_ || copies[0].size < kWidestBlock) return std::nullopt;
   copies.add(repeats.size - 1, {repeats.stride[kOut], 0});

@@ -104,21 +104,13 @@ void filter(const FilterRows& given, const Finish& finish) {
 }
 
 #if KEEL_X86
-/// The upper or lower halves of each block of two vectors, interleaved.
-template <class T, class V, class W>
-HWY_INLINE ByteVec zip(bool upper, V first, W second) {
-  const hn::Repartition<T, Bytes> d;
-  const auto a = hn::BitCast(d, first), b = hn::BitCast(d, second);
-  return hn::BitCast(Bytes{}, upper ? hn::InterleaveUpper(d, a, b) : hn::InterleaveLower(d, a, b));
-}
-
 /// A row's three taps for a quarter of the outputs, or their weights, as pairs of 16 bits.
 struct InPairs {
   HWY_INLINE static InPairs of_taps(int part, ByteVec left, ByteVec centre, ByteVec right) {
     const ByteVec zero = hn::Zero(Bytes{});
-    const bool half = part > 1, quarter = part % 2 != 0;
-    return {hn::BitCast(Pairs{}, zip<uint8_t>(quarter, zip<uint8_t>(half, left, right), zero)),
-            hn::BitCast(Pairs{}, zip<uint16_t>(quarter, zip<uint8_t>(half, centre, zero), zero))};
+    return {widen_pairs(part, left, right),
+            hn::BitCast(Pairs{},
+                        zip<uint16_t>(part % 2 != 0, zip<uint8_t>(part > 1, centre, zero), zero))};
   }
 
   HWY_INLINE static InPairs of_weights(IntVec words) {

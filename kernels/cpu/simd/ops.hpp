@@ -430,20 +430,28 @@ KEEL_INLINE hn::Vec<D> dot_pairs(D d, V a, V b) {
 }
 
 #if KEEL_X86
-/// Adds x * weights[0] + y * weights[1] to the sums, in the order that pack_blocks takes. Each byte
-/// meets its partner, so that one multiply-add weighs both.
+/// The upper or lower halves of each block of two vectors, interleaved.
+template <class T, class V, class W>
+KEEL_INLINE ByteVec zip(bool upper, V first, W second) {
+  const hn::Repartition<T, Bytes> d;
+  const auto a = hn::BitCast(d, first), b = hn::BitCast(d, second);
+  return hn::BitCast(Bytes{}, upper ? hn::InterleaveUpper(d, a, b) : hn::InterleaveLower(d, a, b));
+}
+
+/// One of the four parts that pack_blocks takes, with each byte of x beside its partner in y, so
+/// that one multiply-add weighs both.
+KEEL_INLINE hn::Vec<Pairs> widen_pairs(int part, ByteVec x, ByteVec y) {
+  return hn::BitCast(Pairs{},
+                     zip<uint8_t>(part % 2 != 0, zip<uint8_t>(part > 1, x, y), hn::Zero(Bytes{})));
+}
+
+/// Adds x * weights[0] + y * weights[1] to the sums of the four parts.
 KEEL_INLINE void add_weighed(ByteVec x, ByteVec y, int32_t weights, IntVec (&sums)[4]) {
-  const Bytes d;
-  const auto weigh = [&](ByteVec pairs, IntVec& sum) KEEL_LAMBDA {
-    sum = hn::Add(
-        sum, dot_pairs(Ints{}, hn::BitCast(Pairs{}, pairs), hn::BitCast(Pairs{}, splat(weights))));
-  };
-  const ByteVec low = hn::InterleaveLower(d, x, y);
-  const ByteVec high = hn::InterleaveUpper(d, x, y);
-  weigh(hn::InterleaveLower(d, low, hn::Zero(d)), sums[0]);
-  weigh(hn::InterleaveUpper(d, low, hn::Zero(d)), sums[1]);
-  weigh(hn::InterleaveLower(d, high, hn::Zero(d)), sums[2]);
-  weigh(hn::InterleaveUpper(d, high, hn::Zero(d)), sums[3]);
+  const auto both = hn::BitCast(Pairs{}, splat(weights));
+  HWY_UNROLL(4)
+  for (int part = 0; part < 4; ++part) {
+    sums[part] = hn::Add(sums[part], dot_pairs(Ints{}, widen_pairs(part, x, y), both));
+  }
 }
 #endif
 
