@@ -67,6 +67,12 @@ inline Dims dense_strides(const Dims& sizes, int64_t size) {
   return dense_strides_on(sizes, AxisSet{}.set(), size);
 }
 
+/// The strides of two sets of axes together.
+constexpr Dims joined(Dims first, const Dims& second) {
+  for (size_t axis = 0; axis < kJobRank; ++axis) first[axis] += second[axis];
+  return first;
+}
+
 /// The sizes with 1 for all other axes.
 inline Dims only(Dims sizes, AxisSet axes) {
   for (size_t axis = 0; axis < kJobRank; ++axis) {

@@ -54,8 +54,10 @@ KEEL_FORMULA double clamp_magnitude(double value, double largest) {
   return below < -largest ? -largest : below;
 }
 
-KEEL_FORMULA double std_of(double variance, double epsilon, double min_std) {
-  const double std = ::sqrt(variance + epsilon);
+template <class Real>
+KEEL_FORMULA Real std_of(Real variance, Real epsilon, Real min_std) {
+  const Real std =
+      sizeof(Real) == sizeof(float) ? ::sqrtf(variance + epsilon) : ::sqrt(variance + epsilon);
   return std < min_std ? min_std : std;
 }
 

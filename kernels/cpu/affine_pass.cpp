@@ -15,6 +15,8 @@ constexpr int64_t kFloat = sizeof(float);
 constexpr int64_t kLongestPeriod = 256;
 constexpr int64_t kWidestVector = 16;
 constexpr int64_t kWidestBlock = 4 * kWidestVector;
+/// An output this large would push itself out of the cache before anyone reads it.
+constexpr int64_t kStreamBytes = 16 << 20;
 
 /// Whether rows are so short that vectors had better run across them.
 bool are_pixels(int64_t row_size, int64_t rows) {
@@ -46,6 +48,14 @@ CoefficientArrays identity_coefficients() {
 Finish finish_for(const Operand& output) {
   const auto [lowest, highest] = range_of(output.type, output.bits);
   return {.zero_point = output.quantization.zero_point, .lowest = lowest, .highest = highest};
+}
+
+Finish finish_for(const MomentsJob& job) {
+  Finish finish = finish_for(job.output);
+  finish.activation = job.affine->activation;
+  finish.scale = static_cast<float>(1 / job.output.quantization.scale);
+  finish.stream = volume(job.shape) * size_of(job.output.type) >= kStreamBytes;
+  return finish;
 }
 
 struct AffinePass::Cursor {

@@ -11,6 +11,8 @@ CoefficientArrays identity_coefficients();
 
 /// How values are stored in an output.
 Finish finish_for(const Operand& output);
+/// The same, with the activation of a job's affine step.
+Finish finish_for(const MomentsJob& job);
 
 /// Applies coefficients while it converts between any two types and layouts.
 class AffinePass {

@@ -19,11 +19,12 @@ class MeanWriter {
   }
 
   void rescale(const double* sums, int64_t size, double count, float* means) const {
-    kernels_.rescale_sums(
-        sums, size,
-        {count, static_cast<double>(input_.zero_point), input_.scale / output_.quantization.scale,
-         exact_, is_integer(output_.type)},
-        means);
+    kernels_.rescale_sums(sums, size, rescale_for(count), means);
+  }
+
+  /// In place, for what column_sums gave.
+  void rescale(float* sums, int64_t size, double count) const {
+    kernels_.rescale_floats(sums, size, rescale_for(count));
   }
 
   /// Stores what rescale() gave, `strides` values apart, in a box of the output.
@@ -36,6 +37,11 @@ class MeanWriter {
   }
 
  private:
+  [[nodiscard]] Rescale rescale_for(double count) const {
+    return {count, static_cast<double>(input_.zero_point),
+            input_.scale / output_.quantization.scale, exact_, is_integer(output_.type)};
+  }
+
   const Kernels& kernels_;
   Quantization input_;
   bool exact_;

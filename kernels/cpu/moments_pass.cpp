@@ -16,6 +16,8 @@ enum : size_t { kIn, kGroup, kSeen };
 
 /// Fewer adjacent values than this leave most of a vector idle.
 constexpr int64_t kShortest = 16;
+/// Runs this long are never cheaper side by side.
+constexpr int64_t kLongRun = 128;
 /// Rows are read with their gaps while at least a quarter is wanted.
 constexpr int64_t kSparsest = 4;
 
@@ -130,7 +132,7 @@ class Walk {
     const bool adjacent = loops.rank() > 0 && loops[0].stride[kIn] == size;
     if (adjacent && is_reduced(loops[0]) && has_runs(loops)) {
       // Many short groups are cheaper side by side, though that takes a transposition.
-      const int64_t shortest = sums_bytes() ? 32 : 64;
+      const int64_t shortest = size == 1 && !has_spread() ? 32 : 64;
       if (!forced && volume(loops, true) < shortest && volume(loops, false) >= shortest)
         return false;
       along_runs(loops, seen);
@@ -139,21 +141,29 @@ class Walk {
                 [&](const Loops& part, int64_t before) { run(part, before, true); });
     } else {
       Columns columns(loops, size);
-      if (!forced && columns.values * columns.cells < kShortest) return false;
+      if (!forced &&
+          (columns.values * columns.cells < kShortest || are_short_rows_of_pixels(loops)))
+        return false;
       down_columns(columns, seen);
     }
     return true;
   }
 
  private:
-  [[nodiscard]] bool sums_bytes() const { return size_of(type_) == 1 && groups_.m2 == nullptr; }
+  [[nodiscard]] bool has_spread() const { return groups_.m2 != nullptr; }
+
+  /// Bytes in such rows are cheaper as planes than with a fold of the columns for each row.
+  [[nodiscard]] bool are_short_rows_of_pixels(const Loops& loops) const {
+    const int64_t count = volume(loops, true);
+    return size_of(type_) == 1 && loops.rank() > 2 && loops[0].size <= 4 && count >= kLongRun &&
+           count == loops[1].size && count * loops[0].size <= kTileSize;
+  }
 
   [[nodiscard]] bool has_runs(const Loops& loops) const {
     const int64_t length = loops[0].size;
     const int64_t count = volume(loops, true);
     // Columns cost more to fold into groups, and less for each value if runs are short or bytes.
-    if (sums_bytes() && length >= 512) return true;
-    if (size_of(type_) == 1 && count >= 4096) return false;
+    if (size_of(type_) == 1 && length < 512 && count >= 4096) return false;
     return length >= 512 || (length >= kShortest && count / length < 16);
   }
 
@@ -162,7 +172,7 @@ class Walk {
     count_seen(loops, seen, length);
     const Axis rows = loops.take(0);
     loops.for_each([&](const auto& at) {
-      kernels_.run_moments[index_of(type_)](
+      kernels_.moments[index_of(type_)].runs[has_spread()](
           {in_ + at[kIn], rows.size, rows.stride[kIn], 1, 0}, length,
           {groups_ + at[kGroup], rows.stride[kGroup], static_cast<double>(at[kSeen]),
            static_cast<double>(rows.stride[kSeen])});
@@ -177,7 +187,7 @@ class Walk {
     const bool gap = cells > 1 && columns.step() > columns.span;
     const int64_t wide_rows = (rows.size - (gap ? 1 : 0)) / cells;
     const int64_t left = rows.size - wide_rows * cells;
-    const auto kernel = kernels_.column_moments[index_of(type_)];
+    const auto kernel = kernels_.moments[index_of(type_)].columns[has_spread()];
 
     count_seen(columns.outer, seen, volume(columns.cell, true) * rows.size * repeats.size);
     columns.outer.for_each([&](const auto& at) {
@@ -273,13 +283,14 @@ void MomentsPass::run(Loops loops, const std::byte* in, MomentArrays groups, int
     });
   }
 
-  // Many groups become the columns of a dense tile, and few become its runs.
+  // Many short groups become the columns of a dense tile, and others become its runs.
+  const bool as_runs = kept < kShortest || total / kept >= kLongRun;
   AffinePass::Loops copy;
   Loops staged;
   copy.origin = {loops.origin[kIn], 0, loops.origin[2]};
   staged.origin[kGroup] = loops.origin[kGroup];
   int64_t stride = size_of(staged_type_);
-  for (const bool reduced : {kept < kShortest, kept >= kShortest}) {
+  for (const bool reduced : {as_runs, !as_runs}) {
     for (size_t index = 0; index < loops.rank(); ++index) {
       const Axis& axis = loops[index];
       if (is_reduced(axis) != reduced) continue;

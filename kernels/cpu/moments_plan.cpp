@@ -7,9 +7,6 @@
 namespace keel::cpu {
 namespace {
 
-/// An output this large would push itself out of the cache before anyone reads it.
-constexpr int64_t kStreamBytes = 16 << 20;
-
 class MomentsPlan final : public Plan {
  public:
   MomentsPlan(MomentsJob job, Resources& resources)
@@ -43,7 +40,6 @@ class MomentsPlan final : public Plan {
       fixed_ = maker_->fill(blocks_[0], {}, floats_[0]);
       reader_writes_ = reader_.writes(maker_->strides());
     }
-    record_.follow(job_);
   }
 
   void run(const Buffers& buffers) override {
@@ -73,11 +69,7 @@ class MomentsPlan final : public Plan {
 
   void plan_affine(const Affine& affine) {
     maker_.emplace(kernels_, job_, affine, schedule_, record_);
-    Finish finish = finish_for(job_.output);
-    finish.activation = affine.activation;
-    finish.scale = static_cast<float>(1 / job_.output.quantization.scale);
-    finish.stream = volume(job_.shape) * size_of(job_.output.type) >= kStreamBytes;
-    affine_pass_.emplace(kernels_, reader_.type(), job_.output.type, finish);
+    affine_pass_.emplace(kernels_, reader_.type(), job_.output.type, finish_for(job_));
   }
 
   /// Leaves the block's moments in the worker's slot, and returns the values in each group.
@@ -180,6 +172,11 @@ class MomentsPlan final : public Plan {
 }  // namespace
 
 std::unique_ptr<Plan> make_plan(MomentsJob job, Resources& resources) {
+  resources.record.follow(job);
+  if (!job.image && !job.report && !job.smooth) {
+    auto plan = (job.affine ? make_standardize_plan : make_short_mean_plan)(job, resources);
+    if (plan) return plan;
+  }
   return std::make_unique<MomentsPlan>(std::move(job), resources);
 }
 

@@ -24,6 +24,10 @@ struct Resources {
 };
 
 std::unique_ptr<Plan> make_plan(MomentsJob job, Resources& resources);
+/// For small groups, whose float64 statistics would cost more than their values. Null for other
+/// jobs.
+std::unique_ptr<Plan> make_short_mean_plan(const MomentsJob& job, Resources& resources);
+std::unique_ptr<Plan> make_standardize_plan(const MomentsJob& job, Resources& resources);
 std::unique_ptr<Plan> make_plan(MeterJob job, Resources& resources);
 std::unique_ptr<Plan> make_plan(ArithJob job, Resources& resources);
 std::unique_ptr<Plan> make_plan(DepthwiseJob job, Resources& resources);

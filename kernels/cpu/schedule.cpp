@@ -17,13 +17,13 @@ constexpr int64_t kMostGroups = 4096;
 constexpr int64_t kMostPartials = 1 << 18;
 
 /// The shortest extents that still read and write memory in long runs.
-Dims shortest_extents(const MomentsJob& job, const Dims& in_strides) {
+Dims shortest_extents(const MomentsJob& job, const Dims& in_strides, int64_t in_bytes) {
   const auto extent = [](int64_t bytes, int64_t stride) {
     return stride == 0 ? 1 : divide_up(bytes, std::abs(stride));
   };
   Dims shortest;
   for (size_t axis = 0; axis < kJobRank; ++axis) {
-    shortest[axis] = std::max(extent(2048, in_strides[axis]),
+    shortest[axis] = std::max(extent(in_bytes, in_strides[axis]),
                               job.affine ? extent(256, job.output.strides[axis]) : 1);
   }
   if (job.image) {
@@ -48,35 +48,53 @@ Dims cut(Dims sizes, AxisSet axes, AxisSet counted, int64_t most, const Dims& sh
   return sizes;
 }
 
-}  // namespace
-
-Dims Schedule::local_strides(AxisSet axes) const {
-  Dims strides{};
-  int64_t stride = 1;
-  for (size_t index = kJobRank; index-- > 0;) {
-    const size_t axis = order[index];
-    if (!axes[axis] || block[axis] == 1) continue;
-    strides[axis] = stride;
-    stride *= block[axis];
-  }
-  return strides;
+int64_t bytes_of_a_value(const MomentsJob& job) {
+  if (job.image && job.image->sampled) return kSampleBytes;
+  return size_of(job.input.type) + (job.affine ? size_of(job.output.type) : 0);
 }
 
-Schedule make_schedule(const MomentsJob& job, const Dims& in_strides, bool has_moments) {
-  Schedule schedule{};
+Schedule uncut(const MomentsJob& job, const Dims& in_strides) {
+  Schedule schedule{job.shape,
+                    job.shape,
+                    job.shape,
+                    volume(job.shape) * bytes_of_a_value(job) > kParallelBytes,
+                    {}};
   std::iota(schedule.order.begin(), schedule.order.end(), 0);
   std::ranges::sort(schedule.order, std::greater{}, [&](size_t axis) {
     return std::pair(static_cast<uint64_t>(std::abs(in_strides[axis])) - 1, kJobRank - axis);
   });
-  const int64_t value_bytes =
-      job.image && job.image->sampled
-          ? kSampleBytes
-          : size_of(job.input.type) + (job.affine ? size_of(job.output.type) : 0);
-  const Dims shortest = shortest_extents(job, in_strides);
+  return schedule;
+}
+
+}  // namespace
+
+Dims Schedule::strides_in(const Dims& sizes, AxisSet axes, int64_t stride) const {
+  Dims strides{};
+  for (size_t index = kJobRank; index-- > 0;) {
+    const size_t axis = order[index];
+    if (!axes[axis] || sizes[axis] == 1) continue;
+    strides[axis] = stride;
+    stride *= sizes[axis];
+  }
+  return strides;
+}
+
+Schedule schedule_tiles(const MomentsJob& job, int64_t groups) {
+  Schedule schedule = uncut(job, job.input.strides);
+  schedule.block = schedule.chunk = schedule.piece =
+      cut(job.shape, ~job.reduced, ~job.reduced, groups,
+          shortest_extents(job, job.input.strides, 256), schedule);
+  return schedule;
+}
+
+Schedule make_schedule(const MomentsJob& job, const Dims& in_strides, bool has_moments) {
+  Schedule schedule = uncut(job, in_strides);
+  const int64_t value_bytes = bytes_of_a_value(job);
+  const Dims shortest = shortest_extents(job, in_strides, 2048);
   const AxisSet all = AxisSet{}.set();
   const AxisSet kept = ~job.reduced;
 
-  Dims& block = schedule.block = job.shape;
+  Dims& block = schedule.block;
   if (has_moments) {
     if (job.image) {
       // Each item of a batch has its own placement, and so its own count.
@@ -88,7 +106,6 @@ Schedule make_schedule(const MomentsJob& job, const Dims& in_strides, bool has_m
     block = cut(block, kept, all, kBlockBytes / value_bytes, shortest, schedule);
     block = cut(block, kept, kept, kMostGroups, shortest, schedule);
   }
-  schedule.parallel = volume(job.shape) * value_bytes > kParallelBytes;
   schedule.chunk = schedule.piece = block;
   if (volume(block) * value_bytes > kParallelBytes) {
     const int64_t most = kChunkBytes / value_bytes;

@@ -17,11 +17,15 @@ struct Schedule {
   /// The axes, from the outermost in the input.
   std::array<size_t, kJobRank> order;
 
-  /// Strides of a dense array over some axes of a block, in the input's order.
-  [[nodiscard]] Dims local_strides(AxisSet axes) const;
+  /// Strides of a dense array over some axes, in the input's order, from the innermost one.
+  [[nodiscard]] Dims strides_in(const Dims& sizes, AxisSet axes, int64_t stride = 1) const;
+  [[nodiscard]] Dims local_strides(AxisSet axes) const { return strides_in(block, axes); }
 };
 
 /// `has_moments` is false if all statistics are supplied.
 Schedule make_schedule(const MomentsJob& job, const Dims& in_strides, bool has_moments);
+
+/// Blocks of about so many groups of a view, which threads do not share.
+Schedule schedule_tiles(const MomentsJob& job, int64_t groups);
 
 }  // namespace keel::cpu

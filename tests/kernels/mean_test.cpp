@@ -57,6 +57,22 @@ BOOST_AUTO_TEST_CASE(every_tie_in_every_column) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(small_groups_meet_the_formula_near_ties) {
+  Random random(1);
+  for (const Type type : {Type::uint8, Type::int8, Type::uint16, Type::int16}) {
+    for (const int count : {1, 2, 3, 14, 49, 127, 128}) {
+      const View view{type, {count, 2500}, "", {0.3, 3}};
+      const Tensor input(view, random.stored(view));
+      for (const double scale : {0.3, 0.6, 0.15, 0.2, 0.1, 0.7}) {
+        const View output{type, {1, 2500}, "", {scale, 5}};
+        check_equal(run<Mean>({"0"}, input, output).stored(),
+                    requantized(group_sums(input.stored(), view.shape, {0}), count,
+                                view.quantization, output));
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(sums_never_overflow) {
   const cv::Mat_<uint8_t> frame(4320, 7680, 255);
   uint8_t result = 0;
@@ -72,6 +88,8 @@ BOOST_AUTO_TEST_CASE(sums_never_overflow) {
     const Tensor input({type, {300, 300}}, Values(1, 90'000, value));
     check_equal(mean_of(input, "all").stored(), {value});
     check_equal(mean_of(input, "0").stored(), Values(1, 300, value));
+    const Tensor few({type, {100, 900}}, Values(1, 90'000, value));
+    check_equal(mean_of(few, "0").stored(), Values(1, 900, value));
   }
 }
 

@@ -187,12 +187,37 @@ BOOST_AUTO_TEST_CASE(spreads_at_the_ends_of_the_range) {
 BOOST_AUTO_TEST_CASE(a_constant_group_gives_exactly_shift) {
   for (const double value : {100.0, 0.1, 0.0, 1e-25, 3e25}) {
     for (const int64_t count : {1, 7, 1000, 70'001}) {
-      for (const auto& [shape, axes] : {std::pair{Shape{3, count}, "1"}, {Shape{count, 3}, "0"}}) {
-        const Values constant(1, static_cast<int>(3 * count), value);
+      const int64_t groups = count < 1000 ? 100 : 3;
+      for (const auto& [shape, axes] :
+           {std::pair{Shape{groups, count}, "1"}, {Shape{count, groups}, "0"}}) {
+        const Values constant(1, static_cast<int>(groups * count), value);
         const Options options{.axes = axes, .shift = 0.25, .epsilon = count == 7 ? 1e-5 : 0};
         check_equal(
             run<Normalize>(options, Tensor({.shape = shape}, constant), {.shape = shape}).stored(),
             Values(constant.size(), 0.25));
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(many_small_groups_keep_the_bounds) {
+  Random random(6);
+  for (const int count : {1, 2, 3, 7, 16, 17}) {
+    const int groups = 9000;
+    Values values(count, groups);
+    for (int group = 0; group < groups; ++group) {
+      const double spread = std::array{1.0, 0.0, 1e-3, 1e30, 1e19, 1e-19, 1e-30}[group / 100 % 7];
+      const double mean = std::array{0.0, 0.1, 1e4}[group % 3] * std::max(spread, 1e-25);
+      for (int index = 0; index < count; ++index) {
+        const bool is_outlier = index == 0 && group % 2 == 0;
+        values(index, group) = mean + spread * random.uniform(-1.0, 1.0) * (is_outlier ? 30 : 1);
+      }
+    }
+    for (const Options& options : {Options{}, {.epsilon = 1e-5}, {.ddof = 0.5, .min_std = 0.3}}) {
+      const View planes{.shape = {count, groups}};
+      const View pixels{.shape = planes.shape, .strides = {4, 4 * count}};
+      for (const View& view : {planes, pixels}) {
+        check_normalize(options, Tensor(view, values.reshape(1, 1)), view, {0});
       }
     }
   }
@@ -229,10 +254,10 @@ BOOST_AUTO_TEST_CASE(nan_and_infinity_stay_in_their_group) {
   Random random(5);
   for (const double bad : {NAN, INFINITY}) {
     for (const Type type : {Type::float32, Type::float16, Type::bfloat16}) {
-      for (const size_t axis : {0, 1}) {
-        const View view{type, {70, 70}};
+      for (const auto& [axis, rows] : {std::pair{0, 70}, {1, 70}, {0, 3}, {0, 1}}) {
+        const View view{type, {rows, 70}};
         Values values = random.stored(view);
-        values(5 * 70 + 5) = bad;
+        values(std::min(5, rows - 1) * 70 + 5) = bad;
         const Options options{.axes = std::to_string(axis), .min_std = 0.1};
         const Values result =
             run<Normalize>(options, Tensor(view, values), {.shape = view.shape}).stored();

@@ -6,7 +6,8 @@ HWY_BEFORE_NAMESPACE();
 namespace keel::cpu::KEEL_BACKEND {
 namespace {
 
-void rescale_sums(const double* sums, int64_t size, const Rescale& given, float* means) {
+template <class Sum>
+void rescale_sums(const Sum* sums, int64_t size, const Rescale& given, float* means) {
   const Rescale rescale = given;
   const double count = rescale.count;
   const double inverse = 1 / count;
@@ -20,6 +21,39 @@ void rescale_sums(const double* sums, int64_t size, const Rescale& given, float*
   if (!rescale.round) return write([&](double total) KEEL_LAMBDA { return total * inverse; });
   write([&](double total) KEEL_LAMBDA {
     return round_half_even(rescale.exact ? divide_by_count(total, count, inverse) : total / count);
+  });
+}
+
+/// Leaves the rounding to the store, but near a tie that float32 cannot tell.
+void rescale_floats(float* sums, int64_t size, const Rescale& rescale) {
+  const Floats d;
+  const auto count = static_cast<float>(rescale.count);
+  const auto zero = static_cast<float>(rescale.count * rescale.zero_point);
+  const auto ratio = static_cast<float>(rescale.ratio);
+  const auto factor = static_cast<float>(rescale.ratio / rescale.count);
+  const auto write = [&](auto mean_of) KEEL_LAMBDA {
+    for (int64_t index = 0; index < size; index += lanes(d)) {
+      store(mean_of(hn::Sub(load(d, sums + index), splat(zero)), sums + index), d, sums + index);
+    }
+  };
+  if (!rescale.exact || !rescale.round) {
+    return write([&](FloatVec total, float*) KEEL_LAMBDA { return hn::Mul(total, splat(factor)); });
+  }
+  int exponent = 0;
+  if (::frexp(rescale.ratio, &exponent) == 0.5) {
+    // The product is exact, and a quotient that is no tie lies too far from one to round to it.
+    return write([&](FloatVec total, float*) KEEL_LAMBDA {
+      return divide_exactly(hn::Mul(total, splat(ratio)), splat(count));
+    });
+  }
+  write([&](FloatVec total, float* own) KEEL_LAMBDA {
+    const FloatVec mean = hn::Mul(total, splat(factor));
+    const FloatVec rounded = hn::Sub(hn::Add(mean, splat(kShifter)), splat(kShifter));
+    const FloatVec reach =
+        hn::MulAdd(hn::Abs(mean), splat(0x1p-22F), hn::Abs(hn::Sub(mean, rounded)));
+    if (HWY_LIKELY(hn::AllTrue(d, hn::Lt(reach, splat(0.5F))))) return mean;
+    rescale_sums(own, lanes(d), rescale, own);
+    return load(d, own);
   });
 }
 
@@ -63,7 +97,8 @@ void fold_coefficients(const FoldRow& row, float* out, int64_t spacing) {
 }  // namespace
 
 void add_coefficient_kernels(Kernels& kernels) {
-  kernels.rescale_sums = rescale_sums;
+  kernels.rescale_sums = rescale_sums<double>;
+  kernels.rescale_floats = rescale_floats;
   kernels.finish_moments = finish_moments;
   kernels.fold_coefficients = fold_coefficients;
 }

@@ -15,8 +15,10 @@ namespace keel::cpu {
 inline constexpr size_t kTypes = kTypeNames.size() - 1;
 /// No kernel's vectors hold more floats than this.
 inline constexpr int64_t kMaxLanes = 64;
-/// The widest rows that column_moments takes.
+/// The widest rows whose columns a kernel sums.
 inline constexpr int64_t kMaxColumns = 2048;
+/// Sums of this many 16-bit integers are exact in float32.
+inline constexpr int64_t kMostSummedRows = 128;
 
 /// y = (x - centre) * gain + bias
 struct CoefficientArrays {
@@ -193,6 +195,18 @@ struct Spread {
   double min_std;
 };
 
+/// Rows that hold a value of each group. They have room for whole vectors.
+struct GroupTile {
+  /// Larger groups repay float64.
+  static constexpr int64_t kMostRows = 16;
+
+  const float* in;
+  float* out;
+  int64_t stride;
+  int64_t count;
+  int64_t groups;
+};
+
 /// Values that stand `step` apart.
 struct Series {
   const double* values;
@@ -266,6 +280,16 @@ using FilterKernel = void (*)(const FilterRows&, const Finish&);
 using PixelKernel = void (*)(const AffineRows&, int64_t step);
 using AffineKernel = void (*)(const AffineRows&, const Finish&);
 
+struct MomentKernels {
+  /// Without m2, and with it. They merge into moments that hold `seen` values each, and overwrite
+  /// them if that is 0.
+  void (*runs[2])(const RowSet&, int64_t columns, const RunTargets&);
+  void (*columns[2])(const RowSet&, int64_t columns, MomentArrays, double seen, ColumnScratch&);
+  /// For at most kMostSummedRows rows with no repeats. It writes whole vectors, and returns whether
+  /// float32 was wide enough.
+  bool (*column_sums)(const RowSet&, int64_t columns, float* sums, ColumnScratch&);
+};
+
 struct Kernels {
   Backend backend;
 
@@ -288,13 +312,13 @@ struct Kernels {
   /// Whether that is faster than any arithmetic in float32.
   bool looks_up_vectors;
 
-  /// These merge into moments that hold `seen` values each, and overwrite them if that is 0.
-  void (*run_moments[kTypes])(const RowSet&, int64_t columns, const RunTargets&);
-  void (*column_moments[kTypes])(const RowSet&, int64_t columns, MomentArrays, double seen,
-                                 ColumnScratch&);
+  MomentKernels moments[kTypes];
   void (*merge_moments)(MomentArrays into, double seen, MomentArrays from, double count,
                         int64_t size);
   void (*rescale_sums)(const double* sums, int64_t size, const Rescale&, float* means);
+  /// The same, in place, for what column_sums gave. It takes whole vectors.
+  void (*rescale_floats)(float* sums, int64_t size, const Rescale&);
+  void (*standardize)(const GroupTile&, const Spread&);
 
   void (*finish_moments)(MomentArrays, int64_t size, const Spread&);
   /// Writes the three arrays of coefficients, each `spacing` floats after the last.

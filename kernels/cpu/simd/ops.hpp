@@ -28,8 +28,10 @@ void add_copy_kernels(Kernels& kernels);
 void add_filter_kernels(Kernels& kernels);
 void add_coefficient_kernels(Kernels& kernels);
 void add_look_up_kernels(Kernels& kernels);
-void add_moments_kernels(Kernels& kernels);
+void add_byte_moments_kernels(Kernels& kernels);
+void add_float_moments_kernels(Kernels& kernels);
 void add_sample_kernels(Kernels& kernels);
+void add_standardize_kernel(Kernels& kernels);
 
 #if HWY_TARGET == HWY_RVV
 // Groups of four registers, so that bytes for as many lanes fill one. A cap is for each register.

@@ -12,8 +12,10 @@ Kernels make_kernels() {
   add_filter_kernels(kernels);
   add_copy_kernels(kernels);
   add_look_up_kernels(kernels);
-  add_moments_kernels(kernels);
+  add_byte_moments_kernels(kernels);
+  add_float_moments_kernels(kernels);
   add_sample_kernels(kernels);
+  add_standardize_kernel(kernels);
   return kernels;
 }
 
