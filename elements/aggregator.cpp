@@ -1,4 +1,5 @@
-// The GstAggregator around a Stream. The sink pad sets the pace.
+// The GstAggregator around a Stream. The sink pad sets the pace. While no operand can come, frames
+// bypass the base class's thread.
 #include <gst/base/gstaggregator.h>
 
 #include "elements/caps_query.hpp"
@@ -8,6 +9,9 @@
 
 namespace keel::gst {
 namespace {
+
+/// What the sink pad's queue was last given.
+enum class Queued { event, frame, nothing };
 
 struct Aggregator {
   using ParentClass = GstAggregatorClass;
@@ -19,6 +23,7 @@ struct Aggregator {
     Owned<GstCaps> operand_caps;
     bool renegotiates = true;
     // Other threads touch these.
+    std::atomic<Queued> queued = Queued::event;
     std::atomic<bool> has_ended = false;
     std::atomic<bool> has_operand = false;
     std::atomic<bool> operand_has_ended = false;
@@ -37,6 +42,10 @@ struct Aggregator {
 
 using Self = ShellType<Aggregator>;
 
+/// A query that is answered once all that was queued before it is done.
+constexpr auto kTurnQuery = static_cast<GstQueryType>(
+    int{GST_QUERY_CUSTOM} | int{GST_QUERY_TYPE_DOWNSTREAM} | int{GST_QUERY_TYPE_SERIALIZED});
+
 Aggregator::State& state_of(GstAggregator* element) {
   return reinterpret_cast<Aggregator*>(element)->state;
 }
@@ -53,30 +62,14 @@ void end(GstAggregator* element) {
     Self::base->sink_event(element, pad.get(), gst_event_new_eos());
 }
 
-/// After the end, GStreamer 1.28 would let upstream wait for ever, and not tell it. An operand is
-/// only dropped, since a tee would stop its other branches at a refusal.
-GstFlowReturn chain(GstPad* pad, GstObject* element, GstBuffer* given) {
-  Owned<GstBuffer> buffer(given);
-  const Aggregator::State& state = state_of(GST_AGGREGATOR(element));
-  const GstFlowReturn flow =
-      state.has_ended ? GST_FLOW_EOS : state.base_chain(pad, element, buffer.release());
-  return flow == GST_FLOW_EOS && pad != GST_PAD(state.sink) ? GST_FLOW_OK : flow;
-}
-
-GstAggregatorPad* make_pad(GstAggregator* element, GstPadTemplate* from) {
-  auto* pad =
-      GST_AGGREGATOR_PAD(g_object_new(GST_TYPE_AGGREGATOR_PAD, "name", from->name_template,
-                                      "direction", GST_PAD_SINK, "template", from, nullptr));
-  // A mistake in the caps then reaches negotiation, and gets a message.
-  GST_PAD_SET_ACCEPT_TEMPLATE(pad);
-  if (state_of(element).sink == nullptr) state_of(element).base_chain = GST_PAD_CHAINFUNC(pad);
-  gst_pad_set_chain_function(GST_PAD(pad), chain);
-  return pad;
-}
-
 void set_source_caps(GstAggregator* element) {
   const Owned<GstCaps> caps = Self::shell_of(element).negotiate(element->srcpad);
-  gst_aggregator_set_src_caps(element, caps.get());
+  // The base class starts the stream with its first caps, under a lock that only its thread gets.
+  if (gst_pad_has_current_caps(element->srcpad)) {
+    gst_pad_set_caps(element->srcpad, caps.get());
+  } else {
+    gst_aggregator_set_src_caps(element, caps.get());
+  }
   state_of(element).renegotiates = false;
 }
 
@@ -86,6 +79,22 @@ void pass_gap(GstAggregator* element, GstBuffer* gap) {
   gst_pad_push_event(element->srcpad,
                      gst_event_new_segment(&GST_AGGREGATOR_PAD(element->srcpad)->segment));
   push_gap(element->srcpad, gap);
+}
+
+/// For a frame whose operand the stream holds.
+GstFlowReturn push_output(GstAggregator* element, Owned<GstBuffer> frame) {
+  if (is_gap(frame.get())) return pass_gap(element, frame.get()), GST_FLOW_OK;
+  Shell& shell = Self::shell_of(element);
+  Stream& stream = shell.stream();
+  const bool renegotiates = state_of(element).renegotiates;
+  if (stream.accept(std::move(frame), renegotiates) || renegotiates) set_source_caps(element);
+  shell.announce_backend();
+  stream.begin();
+  Owned<GstBuffer> output = shell.next({});
+  stream.release_frame();
+  const GstFlowReturn flow = gst_aggregator_finish_buffer(element, output.release());
+  if (flow == GST_FLOW_EOS) end(element);
+  return flow;
 }
 
 GstFlowReturn aggregate(GstAggregator* element, gboolean timeout) {
@@ -107,19 +116,62 @@ GstFlowReturn aggregate(GstAggregator* element, gboolean timeout) {
     state.has_operand = stream.operand() != nullptr;
     if (waits) return GST_FLOW_OK;
     gst_aggregator_pad_drop_buffer(state.sink);
-    if (is_gap(buffer.get())) return pass_gap(element, buffer.get()), GST_FLOW_OK;
-
-    if (stream.accept(std::move(buffer), state.renegotiates) || state.renegotiates)
-      set_source_caps(element);
-    shell.announce_backend();
-    stream.begin();
-    Owned<GstBuffer> output = shell.next({});
-    stream.release_frame();
-    const GstFlowReturn flow = gst_aggregator_finish_buffer(element, output.release());
+    const GstFlowReturn flow = push_output(element, std::move(buffer));
     // Upstream learns of it with its next buffer, and then ends the stream.
-    if (flow == GST_FLOW_EOS) end(element);
     return flow == GST_FLOW_EOS ? GST_FLOW_OK : flow;
   });
+}
+
+/// Whether the next frame can be made on the thread that brings it. If so, the queue is empty.
+bool can_bypass(GstAggregator* element) {
+  Aggregator::State& state = state_of(element);
+  const Queued last = state.queued.exchange(Queued::frame);
+  const auto pad = operand_pad(element);
+  const bool is_settled =
+      pad ? state.has_operand && state.operand_has_ended && gst_aggregator_pad_is_eos(pad.get())
+          : !state.has_operand;
+  // The base class acts on events and on a reconfiguration only when a frame follows them.
+  if (last == Queued::event || !is_settled || gst_pad_needs_reconfigure(element->srcpad))
+    return false;
+  if (last == Queued::frame) {
+    const Owned<GstQuery> in_turn(
+        gst_query_new_custom(kTurnQuery, gst_structure_new_empty("keel-turn")));
+    if (!gst_pad_query(GST_PAD(state.sink), in_turn.get()) || state.has_ended) return false;
+  }
+  Queued unchanged = Queued::frame;
+  return state.queued.compare_exchange_strong(unchanged, Queued::nothing);
+}
+
+GstFlowReturn bypass(GstAggregator* element, Owned<GstBuffer> frame) {
+  const GstFlowReturn flow = Self::shell_of(element).guard(
+      GST_FLOW_ERROR, [&] { return push_output(element, std::move(frame)); });
+  // The flush may be that of a seek which is then refused. The base class answers the next frame.
+  if (flow == GST_FLOW_FLUSHING) state_of(element).queued = Queued::event;
+  return flow == GST_FLOW_FLUSHING ? GST_FLOW_OK : flow;
+}
+
+/// After the end, GStreamer 1.28 would let upstream wait for ever, and not tell it. An operand is
+/// only dropped, since a tee would stop its other branches at a refusal.
+GstFlowReturn chain(GstPad* pad, GstObject* parent, GstBuffer* given) {
+  Owned<GstBuffer> buffer(given);
+  auto* element = GST_AGGREGATOR_CAST(parent);
+  const Aggregator::State& state = state_of(element);
+  if (pad == GST_PAD(state.sink) && !state.has_ended && can_bypass(element))
+    return bypass(element, std::move(buffer));
+  const GstFlowReturn flow =
+      state.has_ended ? GST_FLOW_EOS : state.base_chain(pad, parent, buffer.release());
+  return flow == GST_FLOW_EOS && pad != GST_PAD(state.sink) ? GST_FLOW_OK : flow;
+}
+
+GstAggregatorPad* make_pad(GstAggregator* element, GstPadTemplate* from) {
+  auto* pad =
+      GST_AGGREGATOR_PAD(g_object_new(GST_TYPE_AGGREGATOR_PAD, "name", from->name_template,
+                                      "direction", GST_PAD_SINK, "template", from, nullptr));
+  // A mistake in the caps then reaches negotiation, and gets a message.
+  GST_PAD_SET_ACCEPT_TEMPLATE(pad);
+  if (state_of(element).sink == nullptr) state_of(element).base_chain = GST_PAD_CHAINFUNC(pad);
+  gst_pad_set_chain_function(GST_PAD(pad), chain);
+  return pad;
 }
 
 /// When a live pipeline stops waiting for a newer operand. It waits for the first without end.
@@ -134,6 +186,7 @@ GstClockTime get_next_time(GstAggregator* element) {
 GstFlowReturn sink_event_pre_queue(GstAggregator* element, GstAggregatorPad* pad, GstEvent* event) {
   Aggregator::State& state = state_of(element);
   const GstEventType type = GST_EVENT_TYPE(event);
+  state.queued = Queued::event;
   if (pad == state.sink) {
     if (type == GST_EVENT_STREAM_START) state.has_ended = false;
   } else if (type == GST_EVENT_STREAM_START || type == GST_EVENT_SEGMENT || type == GST_EVENT_EOS) {
@@ -207,6 +260,7 @@ gboolean sink_query_pre_queue(GstAggregator* element, GstAggregatorPad* pad, Gst
 }
 
 gboolean sink_query(GstAggregator* element, GstAggregatorPad* pad, GstQuery* query) {
+  if (GST_QUERY_TYPE(query) == kTurnQuery) return TRUE;
   if (GST_QUERY_TYPE(query) != GST_QUERY_CAPS) return Self::base->sink_query(element, pad, query);
   return answer_caps(element, GST_PAD(pad),
                      pad == state_of(element).sink ? element->srcpad : nullptr, query);
@@ -226,6 +280,7 @@ gboolean stop(GstAggregator* element) {
   Aggregator::State& state = state_of(element);
   state.operand_caps.reset();
   state.renegotiates = true;
+  state.queued = Queued::event;
   state.has_operand = state.has_ended = state.operand_has_ended = false;
   return TRUE;
 }

@@ -70,6 +70,45 @@ void hide_end_from_sticky_events(GstElement* element) {
                     nullptr, nullptr);
 }
 
+/// Drives a keelarith from the test's thread, and notes what leaves it.
+struct Driven : Harness {
+  explicit Driven(const std::string& properties) : Harness("keelarith op=add " + properties) {
+    const auto note = [](GstPad*, GstPadProbeInfo* info, gpointer data) {
+      auto& self = *static_cast<Driven*>(data);
+      if ((info->type & GST_PAD_PROBE_TYPE_BUFFER) != 0) {
+        uint8_t value = 0;
+        gst_buffer_extract(GST_PAD_PROBE_INFO_BUFFER(info), 0, &value, 1);
+        self.seen.push_back(value);
+        self.last_was_direct = std::this_thread::get_id() == self.driver;
+      } else if (gst_event_has_name(GST_PAD_PROBE_INFO_EVENT(info), "mark")) {
+        self.seen.push_back(kMark);
+      }
+      return GST_PAD_PROBE_OK;
+    };
+    gst_pad_add_probe(pad_of(element(), "src"), GST_PAD_PROBE_TYPE_DATA_DOWNSTREAM, note, this,
+                      nullptr);
+    set_caps(kOne);
+  }
+
+  /// Only the last frame is waited for.
+  void push_frames(std::initializer_list<int> values) const {
+    for (const int value : std::span(values).first(values.size() - 1)) {
+      if (value != kMark) {
+        gst_harness_push(harness, byte(value).release());
+        continue;
+      }
+      gst_harness_push_event(harness, gst_event_new_custom(GST_EVENT_CUSTOM_DOWNSTREAM,
+                                                           gst_structure_new_empty("mark")));
+    }
+    push(byte(std::span(values).back()));
+  }
+
+  static constexpr int kMark = -1;
+  std::thread::id driver = std::this_thread::get_id();
+  std::vector<double> seen;
+  bool last_was_direct = false;
+};
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(operand)
@@ -132,6 +171,34 @@ BOOST_AUTO_TEST_CASE(one_operand_serves_the_whole_stream_after_its_end) {
   streams.push("y", byte(100, 2, 1));
   streams.end("y");
   check_equal(streams.rest(), {100, 101, 102, 103});
+}
+
+BOOST_AUTO_TEST_CASE(frames_stay_on_their_thread_and_in_order_with_events) {
+  constexpr int kMark = Driven::kMark;
+  const Driven driven("operand=100");
+  driven.push_frames({1, 2, 3, kMark, 4, kMark, kMark, 5, 6, 7});
+  check_equal(values_of(driven.seen), {101, 102, 103, kMark, 104, kMark, kMark, 105, 106, 107});
+  BOOST_CHECK(driven.last_was_direct);
+}
+
+BOOST_AUTO_TEST_CASE(an_operand_that_ended_can_start_again) {
+  const Driven driven("");
+  GstHarness* operand = gst_harness_new_with_element(driven.element(), "operand", nullptr);
+  gst_harness_set_src_caps_str(operand, kOne.c_str());
+  gst_harness_push(operand, byte(100).release());
+  gst_harness_push_event(operand, gst_event_new_eos());
+  driven.push_frames({1, 2, 3});
+  driven.push_frames({4, 5});
+  BOOST_CHECK(driven.last_was_direct);
+
+  gst_harness_push_event(operand, gst_event_new_flush_start());
+  gst_harness_push_event(operand, gst_event_new_flush_stop(TRUE));
+  gst_harness_set_src_caps_str(operand, kOne.c_str());
+  gst_harness_push(operand, byte(200).release());
+  driven.push_frames({6});
+  BOOST_CHECK(!driven.last_was_direct);
+  check_equal(values_of(driven.seen), {101, 102, 103, 104, 105, 206});
+  gst_harness_teardown(operand);
 }
 
 BOOST_AUTO_TEST_CASE(another_frame_rate_pairs_by_running_time) {
