@@ -142,7 +142,7 @@ class PlaneFilter {
     tile_[kN] = 1;
     const int64_t row_bytes = shape_[kW] * (interleaved_ ? channels : 1) * size_;
     const int64_t rows = std::max(kTileRows, kBandBytes / 4 / row_bytes);
-    tile_[kH] = divide_up(shape_[kH], divide_up(shape_[kH], rows));
+    tile_[kH] = even_share(shape_[kH], rows);
     if (!interleaved_)
       tile_[kC] = std::min<int64_t>(shape_[kC], std::abs(input_.strides[kC]) == size_ ? 4 : 1);
     for (const size_t axis : {kW, kH}) {

@@ -108,7 +108,7 @@ Schedule make_schedule(const MomentsJob& job, const Dims& in_strides, bool has_m
   }
   schedule.chunk = schedule.piece = block;
   if (volume(block) * value_bytes > kParallelBytes) {
-    const int64_t most = kChunkBytes / value_bytes;
+    const int64_t most = even_share(volume(block), kChunkBytes / value_bytes);
     const int64_t most_chunks = std::max<int64_t>(1, kMostPartials / volume(block, kept));
     schedule.piece = cut(block, all, all, most, shortest, schedule);
     schedule.chunk = cut(block, job.reduced, all, std::max(most, volume(block) / most_chunks),

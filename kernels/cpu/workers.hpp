@@ -11,6 +11,12 @@ namespace keel::cpu {
 /// Below this much memory traffic, waking another thread costs more than it saves.
 inline constexpr int64_t kParallelBytes = 2 << 20;
 
+/// The length of a part of at most `most`, such that a few parts share evenly among threads.
+inline int64_t even_share(int64_t total, int64_t most) {
+  const int64_t parts = divide_up(total, most);
+  return divide_up(total, parts > 2 ? round_up(parts, 4) : parts);
+}
+
 /// The threads of one engine, each with its scratch.
 class Workers {
  public:
