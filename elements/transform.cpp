@@ -51,6 +51,13 @@ GstCaps* fixate_caps(GstBaseTransform* element, GstPadDirection /*pad*/, GstCaps
   });
 }
 
+/// The base class would also work out all outputs, which negotiation then does again.
+gboolean accept_caps(GstBaseTransform* element, GstPadDirection pad, GstCaps* caps) {
+  const Owned<GstCaps> own(
+      gst_pad_get_pad_template_caps(pad == GST_PAD_SINK ? element->sinkpad : element->srcpad));
+  return gst_caps_can_intersect(caps, own.get());
+}
+
 gboolean propose_allocation(GstBaseTransform* element, GstQuery* decided, GstQuery* query) {
   if (gst_base_transform_is_passthrough(element))
     return Self::base->propose_allocation(element, decided, query);
@@ -123,6 +130,7 @@ gboolean sink_event(GstBaseTransform* element, GstEvent* event) {
 void Transform::init_class(ParentClass& own, const ElementKind& kind) {
   describe_class(&own.parent_class, kind, GST_TYPE_PAD);
   own.transform_caps = transform_caps;
+  own.accept_caps = accept_caps;
   own.fixate_caps = fixate_caps;
   own.propose_allocation = propose_allocation;
   own.decide_allocation = decide_allocation;

@@ -80,7 +80,11 @@ Taps make_taps(const Stretch& stretch) {
     return std::clamp<int64_t>(static_cast<int64_t>(sample), 0, taps.size - 1);
   };
 
-  std::vector<double> weights;
+  // Away from the edges, outputs that lie a whole number of samples apart share their weights.
+  const int64_t period = unit / std::gcd(unit, 2 * stretch.in_size);
+  const auto shift = static_cast<int32_t>(period * 2 * stretch.in_size / unit);
+
+  std::vector<double> weights(std::min(taps.size, static_cast<int64_t>(2 * kernel.reach()) + 2));
   for (int64_t out = 0; out < stretch.out_size; ++out) {
     const int64_t position = start + (2 * out + 1) * stretch.in_size;
     if (filter == Filter::nearest) {
@@ -90,11 +94,15 @@ Taps make_taps(const Stretch& stretch) {
     const double centre = static_cast<double>(position) / static_cast<double>(unit) - 0.5;
     const int64_t first = inside(centre - kernel.reach() + 1);
     const int64_t last = inside(centre + kernel.reach());
-    weights.clear();
-    for (int64_t sample = first; sample <= last; ++sample) {
-      weights.push_back(kernel.weight(std::abs(static_cast<double>(sample) - centre)));
+    if (out >= period && first > shift && last < taps.size - 1) {
+      taps.runs.emplace_back(taps.runs[out - period]).first += shift;
+      continue;
     }
-    append(taps, first, weights);
+    const auto own = std::span(weights).first(last + 1 - first);
+    for (auto sample = static_cast<double>(first); double& weight : own) {
+      weight = kernel.weight(std::abs(sample++ - centre));
+    }
+    append(taps, first, own);
   }
   return taps;
 }
