@@ -129,7 +129,9 @@ Memory make_noise(Type type, int64_t bytes, unsigned seed) {
 }
 
 Memory make_input(const Case& work) {
-  const Memory memory = make_noise(work.input.type, work.input_bytes(), 1);
+  const View& input = work.input;
+  const Memory memory = make_noise(
+      input.type, work.is_padded() ? input.offset + input.strides[0] : work.input_bytes(), 1);
   const Source source = work.source();
   if (!work.format.empty() && work.input.type == Type::uint8) {
     // Smooth, so that peers whose resizing differs in detail can still be compared.

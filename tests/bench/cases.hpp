@@ -43,7 +43,10 @@ struct Case {
   [[nodiscard]] bool resizes() const {
     return kind == Kind::normalize && size_on(output, 'w') != width();
   }
+  /// Only the library takes such a tensor.
+  [[nodiscard]] bool is_padded() const { return !input.strides.empty(); }
   [[nodiscard]] Source source() const;
+  /// Without padding.
   [[nodiscard]] int64_t input_bytes() const;
   [[nodiscard]] int64_t operand_bytes() const {
     return kind == Kind::arith ? dense_bytes(operand.type, operand.shape) : 0;

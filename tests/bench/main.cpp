@@ -62,6 +62,7 @@ void verify(const Stage& stage, const Contenders& contenders) {
   const Case& work = stage.work;
   const int64_t bytes = work.output_bytes();
   const Memory expected(bytes);
+  std::memset(stage.output.as(), 0xFF, bytes);
   contenders.front().run();
   std::memcpy(expected.as(), stage.output.as(), bytes);
   for (const Contender& contender : contenders) {
@@ -97,7 +98,12 @@ Times measure(const Case& work, const Execution& execution) {
   const Stage stage{work, make_input(work), Memory(work.output_bytes()), execution};
   Contenders contenders{{"Keel", library_runner(stage)}};
   add_floor(stage, contenders);
-  add_pipelines(stage, contenders);
+  if (execution.threads != 1) {
+    Stage alone = stage;
+    alone.execution.threads = 1;
+    contenders.push_back({"one thread", library_runner(alone)});
+  }
+  if (!work.is_padded()) add_pipelines(stage, contenders);
   if (!work.required_peer.empty()) add_peers(stage, contenders);
   verify(stage, contenders);
 
@@ -115,7 +121,7 @@ std::optional<double> print_peers(const Case& work, const Times& times) {
   double fastest = INFINITY;
   std::string peers;
   for (const auto& [peer, time] : times) {
-    if (peer == "Keel" || peer == "element" || peer == "floor") continue;
+    if (peer == "Keel" || peer == "one thread" || peer == "element" || peer == "floor") continue;
     fastest = std::min(fastest, time);
     peers += concat(peers.empty() ? "" : ", ", peer, " ", number(time));
   }
@@ -161,10 +167,12 @@ void run(const std::map<std::string, std::string>& arguments) {
     return work.name.find(argument("only", "")) == std::string::npos;
   });
 
+  const bool shares = execution.threads != 1;
   std::cout << "Microseconds per frame; backend " << name(Mean(execution).backend()) << ", threads "
             << execution.threads << "\n\n| Work | Keel | Element | Floor | Keel / floor |"
+            << (shares ? " One thread / Keel |" : "")
             << (with_peers ? " Peers | Fastest peer / Keel |" : "") << "\n|---|--:|--:|--:|--:|"
-            << (with_peers ? "---|--:|" : "") << "\n";
+            << (shares ? "--:|" : "") << (with_peers ? "---|--:|" : "") << "\n";
   std::map<std::string, std::vector<double>> logs_by_family;
   std::multimap<double, std::string, std::greater<>> over_floor;
   for (const Case& work : cases) {
@@ -172,8 +180,9 @@ void run(const std::map<std::string, std::string>& arguments) {
     const double ratio = times.at("Keel") / times.at("floor");
     over_floor.emplace(ratio, work.name);
     std::cout << "| " << work.name << " | " << number(times.at("Keel")) << " | "
-              << number(times.at("element")) << " | " << number(times.at("floor")) << " | "
-              << number(ratio) << " |";
+              << (work.is_padded() ? "" : number(times.at("element"))) << " | "
+              << number(times.at("floor")) << " | " << number(ratio) << " |";
+    if (shares) std::cout << " " << number(times.at("one thread") / times.at("Keel")) << " |";
     if (with_peers) {
       const double log = std::log(print_peers(work, times).value_or(NAN));
       for (const char* family :

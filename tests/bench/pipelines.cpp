@@ -78,7 +78,7 @@ class Pipeline {
     return gst_harness_new_with_element(GST_ELEMENT(element.get()), "sink", "src");
   }
 
-  /// keelarith works on a thread of its own.
+  /// keelarith makes its first frames on a thread of its own.
   void drain() {
     GstQuery* query = gst_query_new_drain();
     gst_pad_peer_query(harness_->srcpad, query);

@@ -134,6 +134,19 @@ Case to(Case work, Type type, const std::string& layout) {
   return work;
 }
 
+/// The input's rows lie some values apart, and both sides start as many past a page.
+Case padded(Case work, int64_t values) {
+  View& input = work.input;
+  input.strides = strides_of(input);
+  for (size_t axis = input.layout.find('h'); axis > 0; --axis) {
+    if (input.layout[axis] == 'h') input.strides[axis] += values * size_of(input.type);
+    input.strides[axis - 1] = input.strides[axis] * input.shape[axis];
+  }
+  for (View* view : {&input, &work.output}) view->offset = values * size_of(view->type);
+  work.name += concat(", padded by ", values);
+  return work;
+}
+
 }  // namespace
 
 std::vector<Case> peer_cases() {
@@ -250,6 +263,9 @@ std::vector<Case> sweep_cases(unsigned seed) {
         concat(kKindNames[static_cast<size_t>(work.kind)], " ", work.axes.value_or("groups"), ", ",
                name(input.type), " ", input.layout, input.shape);
     cases.push_back(to(work, any_type(), random() % 4 == 0 ? any_layout() : input.layout));
+  }
+  for (Case& work : std::span(cases).last(cases.size() / 4)) {
+    work = padded(work, static_cast<int64_t>(1 + random() % 15));
   }
   return cases;
 }
