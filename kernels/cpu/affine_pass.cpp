@@ -1,6 +1,7 @@
 #include "cpu/affine_pass.hpp"
 
 #include <numeric>
+#include <utility>
 
 #include "core/limits.hpp"
 #include "cpu/mover.hpp"
@@ -147,16 +148,18 @@ std::optional<Nest<2>> AffinePass::plan_copies(const Loops& loops) const {
 bool AffinePass::is_periodic(const Loops& loops) const {
   if (loops.rank() < 2) return false;
   const int64_t period = loops[0].size;
+  // Padded rows share one pattern.
+  const int64_t runs = loops.rank() > 2 && loops[2].stride[kCoefficient] == 0 ? loops[2].size : 1;
   return period <= kLongestPeriod && period % kWidestBlock != 0 && is_dense(loops[0], 1) &&
          is_dense(loops[1], period) && loops[1].stride[kCoefficient] == 0 &&
-         loops[1].size >= 4 * kWidestVector;
+         loops[1].size * runs >= kWidestBlock;
 }
 
 void AffinePass::run_periodic(Loops& loops, const Cursor& start, Scratch& scratch) const {
   const Axis period = loops.take(0);
   const int64_t total = period.size * loops.take(0).size;
-  const int64_t columns = round_up(
-      kLongestPeriod / 2, std::lcm(period.size, period.size <= 64 ? kWidestBlock : kWidestVector));
+  const int64_t cycle = std::lcm(period.size, period.size <= 64 ? kWidestBlock : kWidestVector);
+  const int64_t columns = std::min(total, round_up(kLongestPeriod / 2, cycle));
   const float* repeated = nullptr;
   CoefficientArrays pattern{};
   loops.for_each([&](const auto& offsets) {
@@ -218,9 +221,12 @@ void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scrat
   constexpr int64_t kSide = 64;
   // With more rows than this, the processor loses track of where each is heading.
   constexpr int64_t kMostStreams = 32;
-  const int64_t rows = std::min(y.size, std::max(kMostStreams, kTileSize / x.size));
-  const int64_t columns =
-      std::min(x.size, kTileSize / rows >= kSide ? kTileSize / rows / kSide * kSide : x.size);
+  const int64_t most = kTileSize * kFloat /
+                       std::max({x.stride[kIn] != in_size_ ? in_size_ : 1,
+                                 x.stride[kOut] != out_size_ ? out_size_ : 1,
+                                 (x.stride[kCoefficient] & ~1) != 0 ? kFloat : 1});
+  const int64_t rows = divide_up(y.size, divide_up(y.size, std::max(kMostStreams, most / x.size)));
+  const int64_t columns = rows * x.size <= most ? x.size : most / rows / kSide * kSide;
   for (int64_t column = 0; column < x.size; column += columns) {
     for (int64_t row = 0; row < y.size; row += rows) {
       run_tile({std::min(columns, x.size - column), x.stride},
@@ -228,6 +234,15 @@ void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scrat
                scratch);
     }
   }
+}
+
+/// Rows that lie back to back, with their coefficients, become one.
+AffineRows AffinePass::joined(AffineRows rows) const {
+  if (rows.in_stride == rows.columns * in_size_ && rows.out_stride == rows.columns * out_size_ &&
+      rows.coefficient_stride == (rows.per_column ? rows.columns : 0)) {
+    rows.columns *= std::exchange(rows.rows, 1);
+  }
+  return rows;
 }
 
 /// Whatever is not adjacent along x goes through a tile in which it is.
@@ -254,10 +269,10 @@ void AffinePass::run_tile(const Axis& x, const Axis& y, const Cursor& at, Scratc
                                    y.stride[kCoefficient], shared ? 1 : y.size, x.size, scratch);
     rows.coefficient_stride = shared ? 0 : x.size;
   }
-  if (x.stride[kOut] == out_size_) return kernel_(rows, finish_);
+  if (x.stride[kOut] == out_size_) return kernel_(joined(rows), finish_);
   rows.out = as_bytes(scratch.out.data());
   rows.out_stride = x.size * out_size_;
-  kernel_(rows, cached_finish_);
+  kernel_(joined(rows), cached_finish_);
   kernels_->copy[out_size_ - 1]({rows.out, out_size_, rows.out_stride},
                                 {at.out, x.stride[kOut], y.stride[kOut]}, y.size, x.size);
 }

@@ -39,6 +39,7 @@ class AffinePass {
                const CoefficientArrays& coefficients) const;
   void run_periodic(Loops& loops, const Cursor& start, Scratch& scratch) const;
   void run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const;
+  [[nodiscard]] AffineRows joined(AffineRows rows) const;
   void run_tile(const Axis& x, const Axis& y, const Cursor& at, Scratch& scratch) const;
 
   const Kernels* kernels_;

@@ -17,8 +17,11 @@ class Tabulator {
     if (loops.rank() == 0) return std::nullopt;
     const Axis period = loops[0].stride[kParameters] == 0 ? Axis{1, {1, 1, 0}} : loops.take(0);
     const Axis run = loops.take(0);
+    // Padded rows share their tables.
+    const int64_t rows = loops.rank() > 0 && loops[0].stride[kParameters] == 0 ? loops[0].size : 1;
     const bool suits = period.size <= ByteTables::kLongestPeriod && period.stride[kIn] == 1 &&
-                       period.stride[kOut] == 1 && run.size >= 2 * ByteTables::kSize &&
+                       period.stride[kOut] == 1 && run.size >= kShortestRun &&
+                       run.size * rows >= 2 * ByteTables::kSize &&
                        run.stride == Nest<3>::Offsets{period.size, period.size, 0};
     return suits ? std::optional(Tabulator(period, run.size * period.size, loops)) : std::nullopt;
   }
@@ -44,6 +47,7 @@ class Tabulator {
 
   enum : size_t { kIn, kOut, kParameters };
 
+  static constexpr int64_t kShortestRun = 64;
   static constexpr auto kEveryByte = [] {
     std::array<std::byte, ByteTables::kSize> bytes{};
     for (size_t value = 0; value < bytes.size(); ++value)

@@ -63,11 +63,14 @@ bool fits_floats(const ArithFormula& formula, const Operand& input, const Operan
            (is_short(formula.gain[0]) || largest_operand <= 32);
   }
   if (is_short(formula.gain[0]) && is_short(formula.gain[1])) return true;
-  if (compares(op) || op == Op::squared_diff) return false;
-  if (op != Op::add && op != Op::sub && op != Op::absdiff) return true;
-  // Two terms that cancel keep their four roundings, which are 2^-22 of their size together.
-  const double cancelling =
-      std::min(largest_real(input), largest_operand) / output.quantization.scale;
+  const bool squares = op == Op::squared_diff;
+  if (compares(op) || (squares && size_of(output.type) > 1)) return false;
+  if (op != Op::add && op != Op::sub && op != Op::absdiff && !squares) return true;
+  // Two terms that cancel keep their four roundings, which are 2^-22 of their size together. A
+  // square multiplies that by twice the largest difference that a byte can hold.
+  const double scale = output.quantization.scale;
+  const double cancelling = std::min(largest_real(input), largest_operand) / scale *
+                            (squares ? 2 * std::sqrt(256 * scale) : 1);
   return cancelling <= (deep ? 0x1p18 : is_integer(output.type) ? 0x1p15 : 12);
 }
 

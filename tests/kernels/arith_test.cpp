@@ -177,6 +177,22 @@ BOOST_AUTO_TEST_CASE(long_runs_of_bytes_with_an_operand_for_each_channel) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(padded_rows_of_bytes_with_an_operand_for_each_channel_or_row) {
+  for (int seed = 0; seed < 2 * kOps; ++seed) {
+    Random random(seed);
+    const auto op = static_cast<Op>(seed % kOps);
+    const int width = random.between(64, 120);
+    const int row = 3 * width + random.between(1, 9);
+    const View x{Type::uint8, {12, width, 3}, "", random.quantization(Type::uint8), {row, 3, 1}};
+    const View y{Type::int8, {seed < kOps ? 1 : 12, 1, 3}, "", random.quantization(Type::int8)};
+    const Tensor frame(x, random.stored(x));
+    const Tensor operand(y, random.stored(y));
+    BOOST_TEST_CONTEXT("seed " << seed) {
+      check_result(op, frame, operand, combine({op}, frame, operand, Arith::result({op}, x, y)));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(the_order_and_the_scales_stay_with_their_sides) {
   const Tensor four({Type::int8, {4}, "", {0.5, 0}}, values_of({2, 4, 6, 8}));
   const Tensor one({Type::int8, {1}, "", {2, 1}}, values_of({4}));
@@ -224,7 +240,7 @@ BOOST_AUTO_TEST_CASE(integers_saturate_and_round_to_even) {
 BOOST_AUTO_TEST_CASE(every_pair_of_bytes_at_any_ratio_of_scales) {
   Values levels(1, 256);
   for (int level = 0; level < 256; ++level) levels(level) = level;
-  for (int seed = 0; seed < 60; ++seed) {
+  for (int seed = 0; seed < 120; ++seed) {
     Random random(seed);
     const auto any = [&](const Shape& shape, double most) {
       const Type type = random.one_in(2) ? Type::uint8 : Type::int8;
@@ -237,7 +253,7 @@ BOOST_AUTO_TEST_CASE(every_pair_of_bytes_at_any_ratio_of_scales) {
     const View second = any({256}, most);
     const Tensor x(first, Values(levels + lowest_value(first)));
     const Tensor y(second, Values(levels + lowest_value(second)));
-    const Op op = seed % 2 == 0 ? Op::add : Op::sub;
+    const Op op = seed >= 60 ? Op::squared_diff : seed % 2 == 0 ? Op::add : Op::sub;
     BOOST_TEST_CONTEXT("seed " << seed) {
       check_result(op, x, y, combine({op}, x, y, any({256, 256}, 4)));
     }

@@ -105,8 +105,7 @@ void convert(const AffineRows rows, const Finish finish) {
       store_four(finish.out_type, may_be_nan, line(a, at), line(b, at + step),
                  line(c, at + 2 * step), line(d, at + 3 * step), out + at * out_bytes, saturation);
     }
-    for_vectors(kFloats, rows.columns - blocks_end, [&](int64_t index, auto count) KEEL_LAMBDA {
-      const int64_t column = blocks_end + index;
+    const auto single = [&](int64_t column, auto count) KEEL_LAMBDA {
       FloatVec values;
       with_type(finish.in_type, [&]<Type kType>() KEEL_LAMBDA {
         values = load_as_float<kType>(in, column, count);
@@ -115,7 +114,14 @@ void convert(const AffineRows rows, const Finish finish) {
       with_type(finish.out_type, [&]<Type kType>() KEEL_LAMBDA {
         store_from_float<kType, Type::float32>(values, out, column, count, saturation);
       });
-    });
+    };
+    if (rows.columns < step) {
+      single(0, rows.columns);
+      continue;
+    }
+    for (int64_t column = blocks_end; column < rows.columns; column += step) {
+      single(HWY_MIN(column, rows.columns - step), Whole{});
+    }
   }
 }
 

@@ -81,19 +81,26 @@ KEEL_INLINE void store_from_float(FloatVec values, std::byte* row, int64_t index
   }
 }
 
-/// Stores four vectors in a row, with no NaN for integers. On x86, bytes saturate as they are
+/// Stores four vectors in a row, with no NaN for integers. On x86, those saturate as they are
 /// packed, in half the steps.
 template <Type kType>
 KEEL_INLINE void store_four(FloatVec a, FloatVec b, FloatVec c, FloatVec d, std::byte* to,
                             const Saturation& saturation) {
 #if KEEL_X86
+  const auto round = [&](FloatVec values) KEEL_LAMBDA {
+    return round_unchecked(hn::Min(values, splat(saturation.highest)));
+  };
   if constexpr (kBytes<kType> == 1) {
-    const auto round = [&](FloatVec values) KEEL_LAMBDA {
-      return round_unchecked(hn::Min(values, splat(saturation.highest)));
-    };
     return store(join_blocks(pack_blocks < kType == Type::int8 > (round(a), round(b), round(c),
                                                                   round(d), saturation.zero_point)),
                  Bytes{}, to);
+  } else if constexpr (kType == Type::uint16) {
+    // Its zero point is not negative, so the sum cannot wrap round.
+    const auto shift = [&](FloatVec values) KEEL_LAMBDA {
+      return hn::Add(round(values), splat(saturation.zero_point));
+    };
+    store(pack_halves(shift(a), shift(b)), Halves{}, to);
+    return store(pack_halves(shift(c), shift(d)), Halves{}, to + lanes(Bytes{}));
   }
 #endif
   const int64_t step = lanes(Floats{});
@@ -139,7 +146,9 @@ KEEL_INLINE int64_t bytes_of(Type type) {
 KEEL_INLINE void store_four(Type type, bool may_be_nan, FloatVec a, FloatVec b, FloatVec c,
                             FloatVec d, std::byte* to, const Saturation& saturation) {
   with_type(type, [&]<Type kType>() KEEL_LAMBDA {
-    if (kIsInteger<kType> && may_be_nan) {
+    // A branch keeps the test out of the chain that the store waits for.
+    if (kIsInteger<kType> && may_be_nan &&
+        HWY_UNLIKELY(!hn::AllFalse(Floats{}, hn::IsNaN(hn::MulAdd(a, b, hn::Add(c, d)))))) {
       a = without_nan<Type::float32>(a);
       b = without_nan<Type::float32>(b);
       c = without_nan<Type::float32>(c);

@@ -229,6 +229,18 @@ KEEL_INLINE ByteVec join_blocks(ByteVec bytes) {
   return bytes;
 #endif
 }
+
+/// Saturates two vectors to one of uint16, in their order.
+KEEL_INLINE HalfVec pack_halves(IntVec a, IntVec b) {
+  const auto packed = KEEL_MM(packus_epi32)(a.raw, b.raw);
+#if HWY_TARGET == HWY_AVX3
+  return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed)};
+#elif HWY_TARGET == HWY_AVX2
+  return {_mm256_permute4x64_epi64(packed, 0xD8)};
+#else
+  return {packed};
+#endif
+}
 #endif
 
 #if HWY_TARGET == HWY_AVX3
