@@ -239,7 +239,7 @@ void fixed_point(const ArithRows& job, const ArithFormula& given, const Finish& 
     return flips ? hn::Xor(bytes, hn::Set(hn::DFromV<decltype(bytes)>{}, bit)) : bytes;
   };
   for_blocks(job, [&](const std::byte* first, const std::byte* second, std::byte* out) KEEL_LAMBDA {
-#if KEEL_X86
+#if KEEL_PACKS
     IntVec sums[4] = {splat(bias), splat(bias), splat(bias), splat(bias)};
     add_weighed(flip(load(Bytes{}, first), x_flip), flip(load(Bytes{}, second), y_flip),
                 formula.weight[1] * (1 << 16) + (formula.weight[0] & 0xFFFF), sums);

@@ -86,7 +86,7 @@ void blend(const Blend& given) {
   }
 }
 
-#if KEEL_X86
+#if KEEL_PACKS
 void blend_bytes(const Blend& given, const ShortWeights* weights) {
   const Blend job = given;
   for (int64_t output = 0; output < job.outputs; ++output) {
@@ -116,7 +116,7 @@ void blend_bytes(const Blend& given, const ShortWeights* weights) {
 
 void add_blend_kernels(Kernels& kernels) {
   for_types([&]<Type kType>(size_t index) { kernels.blend[index] = blend<kType>; });
-#if KEEL_X86
+#if KEEL_PACKS
   kernels.blend_bytes = blend_bytes;
 #endif
 }

@@ -4,7 +4,7 @@
 #include <tuple>
 #include <utility>
 
-#include "cpu/simd/ops.hpp"
+#include "cpu/simd/packing.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace keel::cpu::KEEL_BACKEND {
@@ -81,13 +81,14 @@ KEEL_INLINE void store_from_float(FloatVec values, std::byte* row, int64_t index
   }
 }
 
-/// Stores four vectors in a row, with no NaN for integers. On x86, those saturate as they are
-/// packed, in half the steps.
+/// Stores four vectors in a row, with no NaN for integers. Where it can, it saturates those as it
+/// packs them, in half the steps.
 template <Type kType>
 KEEL_INLINE void store_four(FloatVec a, FloatVec b, FloatVec c, FloatVec d, std::byte* to,
                             const Saturation& saturation) {
-#if KEEL_X86
+#if KEEL_PACKS
   const auto round = [&](FloatVec values) KEEL_LAMBDA {
+    if constexpr (KEEL_A64 && kBytes<kType> == 1) return round_unchecked(values);
     return round_unchecked(hn::Min(values, splat(saturation.highest)));
   };
   if constexpr (kBytes<kType> == 1) {

@@ -103,45 +103,72 @@ void filter(const FilterRows& given, const Finish& finish) {
       });
 }
 
-#if KEEL_X86
-/// A row's three taps for a quarter of the outputs, or their weights, as pairs of 16 bits.
-struct InPairs {
-  HWY_INLINE static InPairs of_taps(int part, ByteVec left, ByteVec centre, ByteVec right) {
-    const ByteVec zero = hn::Zero(Bytes{});
-    return {widen_pairs(part, left, right),
-            hn::BitCast(Pairs{},
-                        zip<uint16_t>(part % 2 != 0, zip<uint8_t>(part > 1, centre, zero), zero))};
-  }
-
-  HWY_INLINE static InPairs of_weights(IntVec words) {
-    const auto pairs = hn::BitCast(Pairs{}, words);
-    return {hn::ShiftRight<8>(hn::ShiftLeft<8>(pairs)), hn::ShiftRight<8>(pairs)};
-  }
-
-  HWY_INLINE IntVec add_to(IntVec sum, const InPairs& weights) const {
-    return hn::Add(hn::Add(sum, dot_pairs(Ints{}, sides, weights.sides)),
-                   dot_pairs(Ints{}, middle, weights.middle));
-  }
-
-  hn::Vec<Pairs> sides, middle;
+#if KEEL_PACKS
+struct RowTaps {
+  ByteVec left, centre, right;
 };
 
+// Each Row holds the weights of one row of the filter, made from the words of the four parts.
+#if KEEL_X86
+/// As pairs of 16 bits.
+struct InPairs {
+  HWY_INLINE explicit InPairs(const IntVec (&words)[4]) {
+    for (int part = 0; part < 4; ++part) {
+      const auto pairs = hn::BitCast(Pairs{}, words[part]);
+      sides[part] = hn::ShiftRight<8>(hn::ShiftLeft<8>(pairs));
+      middles[part] = hn::ShiftRight<8>(pairs);
+    }
+  }
+
+  HWY_INLINE IntVec add_to(IntVec sum, int part, const RowTaps& taps) const {
+    const ByteVec zero = hn::Zero(Bytes{});
+    const auto middle =
+        zip<uint16_t>(part % 2 != 0, zip<uint8_t>(part > 1, taps.centre, zero), zero);
+    sum = hn::Add(sum, dot_pairs(Ints{}, widen_pairs(part, taps.left, taps.right), sides[part]));
+    return hn::Add(sum, dot_pairs(Ints{}, hn::BitCast(Pairs{}, middle), middles[part]));
+  }
+
+  hn::Vec<Pairs> sides[4], middles[4];
+};
+#else
+/// As 16 bits for each tap, since Arm widens as it multiplies and adds.
+struct InHalves {
+  HWY_INLINE explicit InHalves(const IntVec (&words)[4]) {
+    for (int half = 0; half < 2; ++half) {
+      const auto low = hn::BitCast(Pairs{}, words[2 * half]);
+      const auto high = hn::BitCast(Pairs{}, words[2 * half + 1]);
+      const auto first_two = hn::ConcatEven(Pairs{}, high, low);
+      weights[half][0] = hn::ShiftRight<8>(hn::ShiftLeft<8>(first_two));
+      weights[half][1] = hn::ShiftRight<8>(first_two);
+      weights[half][2] = hn::ShiftRight<8>(hn::ShiftLeft<8>(hn::ConcatOdd(Pairs{}, high, low)));
+    }
+  }
+
+  HWY_INLINE IntVec add_to(IntVec sum, int part, const RowTaps& taps) const {
+    sum = add_products(sum, part, taps.left, weights[part / 2][0]);
+    sum = add_products(sum, part, taps.centre, weights[part / 2][1]);
+    return add_products(sum, part, taps.right, weights[part / 2][2]);
+  }
+
+  hn::Vec<Pairs> weights[2][3];
+};
+#endif
+
 #if HWY_TARGET == HWY_AVX3
-/// The same in one word for each output, which one instruction of VNNI weighs and adds.
+/// As one word for each output, which one instruction of VNNI weighs and adds.
 struct InQuads {
-  HWY_INLINE static InQuads of_taps(int part, ByteVec left, ByteVec centre, ByteVec right) {
-    const bool half = part > 1, quarter = part % 2 != 0;
-    return {hn::BitCast(Ints{}, zip<uint16_t>(quarter, zip<uint8_t>(half, left, centre),
-                                              zip<uint8_t>(half, right, right)))};
+  HWY_INLINE explicit InQuads(const IntVec (&words)[4]) {
+    for (int part = 0; part < 4; ++part) weights[part] = words[part];
   }
 
-  HWY_INLINE static InQuads of_weights(IntVec words) { return {words}; }
-
-  HWY_INLINE IntVec add_to(IntVec sum, const InQuads& weights) const {
-    return dot_quads(sum, words, weights.words);
+  HWY_INLINE IntVec add_to(IntVec sum, int part, const RowTaps& taps) const {
+    const ByteVec quads =
+        zip<uint16_t>(part % 2 != 0, zip<uint8_t>(part > 1, taps.left, taps.centre),
+                      zip<uint8_t>(part > 1, taps.right, taps.right));
+    return dot_quads(sum, hn::BitCast(Ints{}, quads), weights[part]);
   }
 
-  IntVec words;
+  IntVec weights[4];
 };
 #endif
 
@@ -160,8 +187,7 @@ void filter_bytes(const FilterRows& given, const Finish& finish) {
   const auto highest = byte_of(rectifier.highest);
   for_strips<1, 1>(job, d, [&](const float* table, auto strips) KEEL_LAMBDA {
     // Interleaving works within blocks of 16 bytes, so the table's lanes are moved to match.
-    Row weights[3][4];
-    IntVec bias[4], factor[4];
+    IntVec words[3][4], bias[4], factor[4];
     for (int64_t part = 0; part < 4; ++part) {
       const auto fetch = [&](int array) KEEL_LAMBDA {
         const float* own = table + array * job.table_stride;
@@ -170,10 +196,11 @@ void filter_bytes(const FilterRows& given, const Finish& finish) {
                 ? splat(*own)
                 : load_apart(kFloats, reinterpret_cast<const std::byte*>(own + 4 * part), 64));
       };
-      for (int row = 0; row < 3; ++row) weights[row][part] = Row::of_weights(fetch(row));
+      for (int row = 0; row < 3; ++row) words[row][part] = fetch(row);
       bias[part] = fetch(FilterRows::kBias);
       factor[part] = fetch(FilterRows::kFactor);
     }
+    const Row weights[3] = {Row(words[0]), Row(words[1]), Row(words[2])};
 
     strips([&](const std::byte* in, std::byte* out, auto count) KEEL_LAMBDA {
       IntVec one[4], two[4], three[4];
@@ -182,13 +209,12 @@ void filter_bytes(const FilterRows& given, const Finish& finish) {
           const ByteVec bytes = load(d, row + index * job.tap_across, count);
           return kType == Type::int8 ? hn::Xor(bytes, hn::Set(d, 128)) : bytes;
         };
-        const ByteVec left = tap(0), centre = tap(1), right = tap(2);
+        const RowTaps taps{tap(0), tap(1), tap(2)};
         HWY_UNROLL(4)
         for (int part = 0; part < 4; ++part) {
-          const Row taps = Row::of_taps(part, left, centre, right);
-          if constexpr (bottom) three[part] = taps.add_to(two[part], weights[2][part]);
-          if constexpr (middle) two[part] = taps.add_to(one[part], weights[1][part]);
-          if constexpr (top) one[part] = taps.add_to(bias[part], weights[0][part]);
+          if constexpr (bottom) three[part] = weights[2].add_to(two[part], part, taps);
+          if constexpr (middle) two[part] = weights[1].add_to(one[part], part, taps);
+          if constexpr (top) one[part] = weights[0].add_to(bias[part], part, taps);
         }
       };
       walk_down(job, in, read, [&](int64_t row) KEEL_LAMBDA {
@@ -234,6 +260,8 @@ void add_filter_kernels(Kernels& kernels) {
   add_type<Type::float32>(kernels);
 #if KEEL_X86
   add_byte_filters<InPairs>(kernels);
+#elif KEEL_A64
+  add_byte_filters<InHalves>(kernels);
 #endif
 #if HWY_TARGET == HWY_AVX3
   if (__builtin_cpu_supports("avx512vnni")) add_byte_filters<InQuads>(kernels);

@@ -344,7 +344,7 @@ struct Kernels {
 
   /// By input type: to the same type, and to float32.
   FilterKernel filter[kTypes][2];
-  /// For uint8 and int8 with weights that fit int8; null but on x86.
+  /// For uint8 and int8 with weights that fit int8; null but on x86 and aarch64.
   FilterKernel filter_bytes[2];
 };
 

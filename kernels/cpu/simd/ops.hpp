@@ -1,5 +1,5 @@
 // Highway for the one target that this object is built for, and the operations that it lacks or
-// that differ between targets. No other file holds intrinsics.
+// that differ between targets. Only this file and packing.hpp hold intrinsics.
 #pragma once
 
 #include <hwy/cache_control.h>
@@ -10,6 +10,7 @@
 #include "cpu/simd/kernels.hpp"
 
 #define KEEL_X86 (HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3)
+#define KEEL_A64 (HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128)
 #define KEEL_INLINE static HWY_INLINE HWY_MAYBE_UNUSED
 #define KEEL_LAMBDA __attribute__((always_inline)) HWY_ATTR
 
@@ -194,88 +195,11 @@ KEEL_INLINE hn::Vec<hn::Rebind<T, Ints>> narrow(IntVec values) {
 #endif
 }
 
-#if KEEL_X86
 #if HWY_TARGET == HWY_AVX3
-#define KEEL_MM(name) _mm512_##name
-#elif HWY_TARGET == HWY_AVX2
-#define KEEL_MM(name) _mm256_##name
-#else
-#define KEEL_MM(name) _mm_##name
-#endif
-
-/// Rounds to even. What is past int32's range, either way, becomes its lowest value.
-KEEL_INLINE IntVec round_unchecked(FloatVec values) { return {KEEL_MM(cvtps_epi32)(values.raw)}; }
-
-/// Adds an offset and saturates to bytes. Each block of 16 bytes takes four lanes of each vector.
-template <bool kSigned, class... Offset>
-KEEL_INLINE ByteVec pack_blocks(IntVec a, IntVec b, IntVec c, IntVec d, Offset... offset) {
-  const auto halves = [&](IntVec low, IntVec high) KEEL_LAMBDA {
-    auto packed = KEEL_MM(packs_epi32)(low.raw, high.raw);
-    ((packed = KEEL_MM(adds_epi16)(packed, KEEL_MM(set1_epi16)(offset))), ...);
-    return packed;
-  };
-  if constexpr (kSigned) return {KEEL_MM(packs_epi16)(halves(a, b), halves(c, d))};
-  return {KEEL_MM(packus_epi16)(halves(a, b), halves(c, d))};
-}
-
-/// Puts what pack_blocks gave into the order of its vectors.
-KEEL_INLINE ByteVec join_blocks(ByteVec bytes) {
-#if HWY_TARGET == HWY_AVX3
-  return {_mm512_permutexvar_epi32(
-      _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15), bytes.raw)};
-#elif HWY_TARGET == HWY_AVX2
-  return {_mm256_permutevar8x32_epi32(bytes.raw, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7))};
-#else
-  return bytes;
-#endif
-}
-
-/// Saturates two vectors to one of uint16, in their order.
-KEEL_INLINE HalfVec pack_halves(IntVec a, IntVec b) {
-  const auto packed = KEEL_MM(packus_epi32)(a.raw, b.raw);
-#if HWY_TARGET == HWY_AVX3
-  return {_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), packed)};
-#elif HWY_TARGET == HWY_AVX2
-  return {_mm256_permute4x64_epi64(packed, 0xD8)};
-#else
-  return {packed};
-#endif
-}
-#endif
-
-#if HWY_TARGET == HWY_AVX3
-/// Adds the products of four unsigned and four signed bytes to each lane. It needs VNNI, which is
-/// not among the target's flags, so that the compiler uses it nowhere else.
-KEEL_INLINE IntVec dot_quads(IntVec sum, IntVec bytes, IntVec weights) {
-  asm("vpdpbusd %2, %1, %0" : "+v"(sum.raw) : "v"(bytes.raw), "vm"(weights.raw));
-  return sum;
-}
-
 /// Replaces some lanes by the byte of two vectors that their low seven bits name. It needs VBMI.
 KEEL_INLINE ByteVec look_up_lanes(ByteVec bytes, hn::Mask<Bytes> lanes, ByteVec low, ByteVec high) {
   asm("vpermi2b %3, %2, %0%{%1%}" : "+v"(bytes.raw) : "Yk"(lanes.raw), "v"(low.raw), "v"(high.raw));
   return bytes;
-}
-#endif
-
-#if KEEL_X86
-/// Interleaving works within blocks of 16 bytes. This puts four vectors that it widened in order.
-KEEL_INLINE void order_blocks([[maybe_unused]] IntVec (&vectors)[4]) {
-#if HWY_TARGET == HWY_AVX3
-  for (int round = 0; round < 2; ++round) {
-    const __m512i a = vectors[0].raw, b = vectors[1].raw, c = vectors[2].raw, d = vectors[3].raw;
-    vectors[0].raw = _mm512_shuffle_i32x4(a, b, 0x88);
-    vectors[1].raw = _mm512_shuffle_i32x4(c, d, 0x88);
-    vectors[2].raw = _mm512_shuffle_i32x4(a, b, 0xDD);
-    vectors[3].raw = _mm512_shuffle_i32x4(c, d, 0xDD);
-  }
-#elif HWY_TARGET == HWY_AVX2
-  const IntVec a = vectors[0], b = vectors[1], c = vectors[2], d = vectors[3];
-  vectors[0] = hn::ConcatLowerLower(Ints{}, b, a);
-  vectors[1] = hn::ConcatLowerLower(Ints{}, d, c);
-  vectors[2] = hn::ConcatUpperUpper(Ints{}, b, a);
-  vectors[3] = hn::ConcatUpperUpper(Ints{}, d, c);
-#endif
 }
 #endif
 
@@ -286,7 +210,7 @@ KEEL_INLINE FloatVec from_float16(hn::Vec<HalfFloats> halves) {
   return {_mm512_cvtph_ps(halves.raw)};
 #elif HWY_TARGET == HWY_AVX2
   return {_mm256_cvtph_ps(halves.raw)};
-#elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128
+#elif KEEL_A64
   return FloatVec(vcvt_f32_f16(vreinterpret_f16_u16(halves.raw)));
 #else
   const IntVec bits = hn::PromoteTo(Ints{}, halves);
@@ -319,7 +243,7 @@ KEEL_INLINE hn::Vec<HalfFloats> to_float16(FloatVec values) {
   return {_mm512_cvtps_ph(values.raw, _MM_FROUND_TO_NEAREST_INT)};
 #elif HWY_TARGET == HWY_AVX2
   return {_mm256_cvtps_ph(values.raw, _MM_FROUND_TO_NEAREST_INT)};
-#elif HWY_ARCH_ARM_A64 && HWY_TARGET != HWY_EMU128
+#elif KEEL_A64
   return hn::Vec<HalfFloats>(vreinterpret_u16_f16(vcvt_f16_f32(values.raw)));
 #else
   const IntVec magnitude = hn::Min(to_bits(hn::Abs(values)), to_bits(splat(65536.0F)));
@@ -442,32 +366,6 @@ KEEL_INLINE hn::Vec<D> dot_pairs(D d, V a, V b) {
   return hn::RearrangeToOddPlusEven(first, second);
 #endif
 }
-
-#if KEEL_X86
-/// The upper or lower halves of each block of two vectors, interleaved.
-template <class T, class V, class W>
-KEEL_INLINE ByteVec zip(bool upper, V first, W second) {
-  const hn::Repartition<T, Bytes> d;
-  const auto a = hn::BitCast(d, first), b = hn::BitCast(d, second);
-  return hn::BitCast(Bytes{}, upper ? hn::InterleaveUpper(d, a, b) : hn::InterleaveLower(d, a, b));
-}
-
-/// One of the four parts that pack_blocks takes, with each byte of x beside its partner in y, so
-/// that one multiply-add weighs both.
-KEEL_INLINE hn::Vec<Pairs> widen_pairs(int part, ByteVec x, ByteVec y) {
-  return hn::BitCast(Pairs{},
-                     zip<uint8_t>(part % 2 != 0, zip<uint8_t>(part > 1, x, y), hn::Zero(Bytes{})));
-}
-
-/// Adds x * weights[0] + y * weights[1] to the sums of the four parts.
-KEEL_INLINE void add_weighed(ByteVec x, ByteVec y, int32_t weights, IntVec (&sums)[4]) {
-  const auto both = hn::BitCast(Pairs{}, splat(weights));
-  HWY_UNROLL(4)
-  for (int part = 0; part < 4; ++part) {
-    sums[part] = hn::Add(sums[part], dot_pairs(Ints{}, widen_pairs(part, x, y), both));
-  }
-}
-#endif
 
 /// Stores the low bytes of three vectors as pixels.
 template <class D, class Count>
