@@ -55,7 +55,9 @@ Finish finish_for(const MomentsJob& job) {
   Finish finish = finish_for(job.output);
   finish.activation = job.affine->activation;
   finish.scale = static_cast<float>(1 / job.output.quantization.scale);
-  finish.stream = volume(job.shape) * size_of(job.output.type) >= kStreamBytes;
+  const int64_t bytes = volume(job.shape) * size_of(job.output.type);
+  finish.stream = bytes >= kStreamBytes;
+  finish.caches_third = bytes < 3 * kStreamBytes;
   return finish;
 }
 
@@ -213,7 +215,7 @@ void AffinePass::run_sheet(const Axis& x, const Axis& y, const Cursor& at, Scrat
   if (is_pixels_to_planes(x, y)) {
     return from_pixels_({at.in, 1, at.out, y.stride[kOut], at.coefficients, y.stride[kCoefficient],
                          false, y.size, x.size},
-                        x.stride[kIn]);
+                        x.stride[kIn], finish_);
   }
   const bool in_place = is_dense(x, 1) && (x.stride[kCoefficient] & ~1) == 0;
   if (in_place) return run_tile(x, y, at, scratch);

@@ -135,6 +135,38 @@ BOOST_AUTO_TEST_CASE(pixels_of_every_width_order_and_layout) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(planes_too_large_for_the_cache_at_any_alignment) {
+  // Width, height, bytes to a pixel, pixels of padding, and values between a line and the output.
+  for (const auto [width, height, step, padding, skew] : {std::array{1504, 1000, 3, 0, 0},
+                                                          {1500, 1000, 4, 0, 5},
+                                                          {1501, 1008, 3, 2, 0},
+                                                          {1501, 1001, 3, 0, 0},
+                                                          {2100, 2048, 3, 0, 15}}) {
+    cv::Mat padded(height, width + padding, CV_8UC(step));
+    Random(width).fill(padded, cv::RNG::UNIFORM, 0, 256);
+    const int plane = width * height;
+    cv::Mat_<float> memory(1, 3 * plane + 32, NAN);
+    const Shape strides{static_cast<int64_t>(padded.step), step, 1};
+    const std::vector<float> means{100, 120, 140};
+    auto operation = make<Normalize>();
+    operation.reshape({.mean = Parameter({3}, means), .std = 58.0F},
+                      View{Type::uint8, {height, width, 3}, "hwc", {}, strides},
+                      {.shape = {3, height, width}, .layout = "chw"});
+    operation.run(padded.data, &memory(16 + skew));
+
+    for (int channel = 0; channel < 3; ++channel) {
+      cv::Mat bytes;
+      cv::extractChannel(padded.colRange(0, width), bytes, channel);
+      const Values exact((Values(bytes.reshape(1, 1)) - means[channel]) / 58);
+      const int first = 16 + skew + channel * plane;
+      const Values found(memory.colRange(first, first + plane));
+      BOOST_CHECK_EQUAL(cv::countNonZero(cv::abs(found - exact) <= 4e-6), plane);
+    }
+    const auto is_written = [](float value) { return !std::isnan(value); };
+    BOOST_CHECK_EQUAL(std::count_if(memory[0], memory[0] + memory.cols, is_written), 3 * plane);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(nothing_is_left_from_an_earlier_setting) {
   const Tensor input({.shape = {2}}, values_of({0, 2}));
   const Tensor output(input.view);

@@ -6,6 +6,7 @@ namespace keel::cpu::KEEL_BACKEND {
 namespace {
 
 constexpr Floats kFloats;
+constexpr int kPlanes = 3;
 
 /// Mixing streamed and cached stores in one cache line is very slow.
 KEEL_INLINE bool is_whole_lines(const std::byte* start, uintptr_t bytes) {
@@ -130,27 +131,63 @@ void either(const AffineRows& rows, const Finish& finish) {
   (rows.per_column ? kByColumn : kByRow)(rows, finish);
 }
 
+/// Calls convert(pixel, first plane to stream) for the start of a long row, and returns where that
+/// ends. It leaves a block at least.
+template <int kStep, class Convert>
+HWY_INLINE int64_t stream_pixels(const AffineRows& rows, const Finish& finish, Convert convert) {
+  constexpr int64_t kFewestPixels = 1024;
+  const int64_t block = lanes(Bytes{});
+  const auto to_line = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(rows.out) % 64);
+  if (rows.columns < kFewestPixels || !is_whole_lines(rows.out + to_line, rows.out_stride) ||
+      to_line % kBytes<Type::float32> != 0) {
+    return 0;
+  }
+  int64_t pixel = to_line / kBytes<Type::float32>;
+  if (pixel != 0) convert(0, kPlanes);
+  for (; pixel + 2 * block < rows.columns; pixel += block) {
+    prefetch_ahead(rows.in + pixel * kStep, block * kStep);
+    convert(pixel, finish.caches_third ? 1 : 0);
+  }
+  hwy::FlushStream();
+  return pixel;
+}
+
 template <int kStep, Type kOut>
-void affine_pixels(const AffineRows rows) {
-  Coefficients by_channel[3];
-  for (int channel = 0; channel < 3; ++channel) {
+void affine_pixels(const AffineRows rows, const Finish finish) {
+  Coefficients by_channel[kPlanes];
+  for (int channel = 0; channel < kPlanes; ++channel) {
     const int64_t at = channel * rows.coefficient_stride;
     by_channel[channel] = {rows.coefficients.centre[at], rows.coefficients.gain[at],
                            rows.coefficients.bias[at]};
   }
-  const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride) KEEL_LAMBDA {
+  const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride,
+                           int first_streamed = kPlanes) KEEL_LAMBDA {
     load_pixels<kStep>(in, [&](int channel, int64_t pixel, FloatVec x) KEEL_LAMBDA {
       const Coefficients own = by_channel[channel];
       const FloatVec y =
           hn::MulAdd(hn::Sub(x, splat(own.centre)), splat(own.gain), splat(own.bias));
-      store_from_float<kOut, kOut>(y, out + channel * out_stride, pixel, Whole{}, Saturation({}));
+      std::byte* plane = out + channel * out_stride;
+      if (channel >= first_streamed) {
+        hn::Stream(y, kFloats, reinterpret_cast<float*>(plane) + pixel);
+      } else {
+        store_from_float<kOut, kOut>(y, plane, pixel, Whole{}, Saturation({}));
+      }
     });
   };
+  const auto convert_from = [&](int64_t pixel, int first_streamed) KEEL_LAMBDA {
+    convert(rows.in + pixel * kStep, rows.out + pixel * kBytes<kOut>, rows.out_stride,
+            first_streamed);
+  };
 
+  int64_t done = 0;
+  if constexpr (KEEL_X86 && kOut == Type::float32) {
+    if (finish.stream) done = stream_pixels<kStep>(rows, finish, convert_from);
+  }
   // The last pixel's fourth byte is not part of the view.
   const int64_t whole_pixels = rows.columns - (kStep - 3);
-  const int64_t done = for_overlapping(Bytes{}, whole_pixels, [&](int64_t pixel) KEEL_LAMBDA {
-    convert(rows.in + pixel * kStep, rows.out + pixel * kBytes<kOut>, rows.out_stride);
+  done += for_overlapping(Bytes{}, whole_pixels - done, [&](int64_t pixel) KEEL_LAMBDA {
+    prefetch_ahead(rows.in + (done + pixel) * kStep, lanes(Bytes{}) * kStep);
+    convert_from(done + pixel, kPlanes);
   });
   if (const int64_t left = rows.columns - done; left > 0) {
     constexpr int64_t kMostPixels = 4 * hn::MaxLanes(kFloats);
@@ -166,8 +203,8 @@ void affine_pixels(const AffineRows rows) {
 }
 
 template <Type kOut>
-void affine_any_pixels(const AffineRows& rows, int64_t step) {
-  (step == 3 ? affine_pixels<3, kOut> : affine_pixels<4, kOut>)(rows);
+void affine_any_pixels(const AffineRows& rows, int64_t step, const Finish& finish) {
+  (step == 3 ? affine_pixels<3, kOut> : affine_pixels<4, kOut>)(rows, finish);
 }
 
 template <Activation kActivation>

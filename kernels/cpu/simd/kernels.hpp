@@ -38,6 +38,8 @@ struct Finish {
   int32_t highest = 0;
   /// The output is too large for the cache, so stores may bypass it.
   bool stream = false;
+  /// A third of it still fits. Stores to the cache and past it run side by side.
+  bool caches_third = false;
   /// For kernels that take any types.
   Type in_type = Type::float32;
   Type out_type = Type::float32;
@@ -277,7 +279,7 @@ struct ByteTables {
 
 using ArithKernel = void (*)(const ArithRows&, const ArithFormula&, const Finish&);
 using FilterKernel = void (*)(const FilterRows&, const Finish&);
-using PixelKernel = void (*)(const AffineRows&, int64_t step);
+using PixelKernel = void (*)(const AffineRows&, int64_t step, const Finish&);
 using AffineKernel = void (*)(const AffineRows&, const Finish&);
 
 struct MomentKernels {

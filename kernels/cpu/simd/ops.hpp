@@ -122,6 +122,13 @@ KEEL_INLINE int64_t for_overlapping(D d, int64_t size, Body body) {
   return size;
 }
 
+/// For input that comes from memory more slowly than a loop gets through it. A prefetch is only a
+/// hint, so it may lie past a view.
+KEEL_INLINE void prefetch_ahead(const std::byte* at, int64_t bytes) {
+  constexpr int64_t kAhead = 4096;
+  for (int64_t line = 0; KEEL_X86 && line < bytes; line += 64) hwy::Prefetch(at + kAhead + line);
+}
+
 KEEL_INLINE FloatVec splat(float value) { return hn::Set(Floats{}, value); }
 KEEL_INLINE IntVec splat(int32_t value) { return hn::Set(Ints{}, value); }
 KEEL_INLINE IntVec to_bits(FloatVec values) { return hn::BitCast(Ints{}, values); }
