@@ -94,7 +94,10 @@ void blend_bytes(const Blend& given, const ShortWeights* weights) {
     const std::byte* in = job.in + run.first * job.in_stride;
     for_vectors(Bytes{}, job.columns, [&](int64_t column, auto count) KEEL_LAMBDA {
       const auto tap = [&](int32_t index) KEEL_LAMBDA {
-        return load(Bytes{}, in + index * job.in_stride + column, count);
+        const std::byte* from = in + index * job.in_stride + column;
+        // The next strip. There are too many rows for the processor to follow.
+        prefetch(from + job.columns);
+        return load(Bytes{}, from, count);
       };
       IntVec sums[4] = {splat(0), splat(0), splat(0), splat(0)};
       for (int32_t index = 0; index < run.count; index += 2) {

@@ -16,6 +16,7 @@ HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
   auto sums = hn::Zero(longs);
   IntVec even_squares = splat(0), odd_squares = splat(0);
   for_vectors(Bytes{}, size, [&](int64_t index, auto count) KEEL_LAMBDA {
+    if constexpr (kSpread) prefetch_ahead(in + index, 1);
     ByteVec bytes = load(Bytes{}, in + index, count);
     if constexpr (kType == Type::int8) bytes = hn::Xor(bytes, hn::Set(Bytes{}, 128));
     sums = hn::Add(sums, hn::SumsOf8(bytes));
@@ -145,6 +146,7 @@ HWY_INLINE void sum_and_square_bytes(const Rows rows, int64_t columns, bool firs
     HalfVec both = hn::Zero(Halves{}), odd = both;
     IntVec set0 = splat(0), set1 = set0, set2 = set0, set3 = set0;
     const auto add = [&](int64_t row) KEEL_LAMBDA {
+      prefetch(rows[row + rows.count] + column);
       return add_bytes<kType>(rows[row] + column, count, both, odd);
     };
     for (int64_t row = 1; row < rows.count; row += 2)

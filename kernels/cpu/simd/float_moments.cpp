@@ -62,6 +62,7 @@ HWY_INLINE Moments block_moments(const std::byte* in, int64_t size) {
   FloatVec squares = zero, squares1 = zero, squares2 = zero, squares3 = zero;
   int64_t index = 0;
   for (; index + 4 * step <= size; index += 4 * step) {
+    if constexpr (kSpread) prefetch_ahead(in + index * kBytes<kType>, 4 * step * kBytes<kType>);
     add_distance<kSpread>(distance(index, Whole{}), sum, squares);
     add_distance<kSpread>(distance(index + step, Whole{}), sum1, squares1);
     add_distance<kSpread>(distance(index + 2 * step, Whole{}), sum2, squares2);

@@ -62,6 +62,7 @@ KEEL_INLINE void merge_runs(const RowSet rows, int64_t columns, int64_t block,
   if (!kSpread && columns <= block && targets.seen == 0 && targets.seen_step == 0) {
     // Each row is a whole group, as in pooling, and may be too short to pay for a merge.
     for (int64_t row = 0; row < rows.count; ++row) {
+      prefetch_ahead(rows.first + row * rows.stride, 1);
       targets.moments.sum[row * targets.stride] =
           of_block(rows.first + row * rows.stride, columns).sum;
     }

@@ -122,11 +122,15 @@ KEEL_INLINE int64_t for_overlapping(D d, int64_t size, Body body) {
   return size;
 }
 
-/// For input that comes from memory more slowly than a loop gets through it. A prefetch is only a
-/// hint, so it may lie past a view.
+/// Only a hint, so it may lie past a view. It is left out where its gain has not been timed.
+KEEL_INLINE void prefetch(const std::byte* at) {
+  if constexpr (KEEL_X86) hwy::Prefetch(at);
+}
+
+/// For loops with so much work to a line that the processor does not read far enough ahead.
 KEEL_INLINE void prefetch_ahead(const std::byte* at, int64_t bytes) {
   constexpr int64_t kAhead = 4096;
-  for (int64_t line = 0; KEEL_X86 && line < bytes; line += 64) hwy::Prefetch(at + kAhead + line);
+  for (int64_t line = 0; line < bytes; line += 64) prefetch(at + kAhead + line);
 }
 
 KEEL_INLINE FloatVec splat(float value) { return hn::Set(Floats{}, value); }

@@ -61,11 +61,10 @@ class PairRow {
   }
 
   /// Rows are too short and far apart for the processor to see them coming.
-  HWY_INLINE void prefetch(int64_t column, bool two, int64_t gap = 0) const {
-    for (int window = 0; KEEL_X86 && window < kWindows;
-         window += kPairWindows.bytes_read < 64 ? 2 : 1) {
-      hwy::Prefetch(next_ + gap + starts(column)[window]);
-      if (two) hwy::Prefetch(next_ + gap + job_.in_stride + starts(column)[window]);
+  HWY_INLINE void prefetch_next(int64_t column, bool two, int64_t gap = 0) const {
+    for (int window = 0; window < kWindows; window += kPairWindows.bytes_read < 64 ? 2 : 1) {
+      prefetch(next_ + gap + starts(column)[window]);
+      if (two) prefetch(next_ + gap + job_.in_stride + starts(column)[window]);
     }
   }
 
@@ -127,7 +126,7 @@ void blend_pairs(const PairRows& given) {
     if (job.in_size < kPairWindows.bytes_read) row.copy_to(short_rows[0], short_rows[1]);
     with_flag(two, [&](auto two_rows) KEEL_LAMBDA {
       for_vectors(PairFloats{}, job.columns, [&](int64_t column, auto count) KEEL_LAMBDA {
-        row.prefetch(column, two_rows);
+        row.prefetch_next(column, two_rows);
         const auto sample = [&](int channel) KEEL_LAMBDA {
           const PairRows::Channel& own = job.channels[channel];
           const PairVec values =
@@ -199,9 +198,9 @@ void blend_yuv(const PairRows& given_luma, const PairRows& given_chroma, const M
     with_flag(y.has_two(), [&](auto two_rows) KEEL_LAMBDA {
       PairVec ys, us, vs;
       const auto sample = [&](int64_t column) KEEL_LAMBDA {
-        y.prefetch(column, two_rows);
-        uv.prefetch(column, true);
-        if constexpr (kPlanar) uv.prefetch(column, true, chroma.plane_gap);
+        y.prefetch_next(column, two_rows);
+        uv.prefetch_next(column, true);
+        if constexpr (kPlanar) uv.prefetch_next(column, true, chroma.plane_gap);
         ys = y.template sample<two_rows>(column, 0);
         us = uv.template sample<true, kWords>(column, kPlanar ? 0 : chroma.channels[0].byte);
         vs = uv.template sample<true, kWords>(column, kPlanar ? 0 : chroma.channels[1].byte,
