@@ -25,6 +25,9 @@ void add_xnnpack(const Stage& stage, Contenders& contenders);
 void add_onednn(const Stage& stage, Contenders& contenders);
 void add_pytorch(const Stage& stage, Contenders& contenders);
 
+/// On x86, pushes the input out of every cache, as if a camera had written it.
+void evict_input(const Stage& stage);
+
 /// Microseconds by contender.
 using Times = std::map<std::string, double>;
 

@@ -3,6 +3,8 @@
 #include <hwy/cache_control.h>
 #include <hwy/highway.h>
 
+#include <atomic>
+
 #include "contenders.hpp"
 
 namespace keel::bench {
@@ -43,6 +45,12 @@ HWY_ATTR void touch(const uint8_t* in, int64_t in_bytes, int64_t to_operand, uin
 }
 
 }  // namespace
+
+void evict_input(const Stage& stage) {
+  const int64_t bytes = stage.work.input_bytes();
+  for (int64_t line = 0; line < bytes; line += 64) hwy::FlushCacheline(stage.input.as() + line);
+  std::atomic_thread_fence(std::memory_order_seq_cst);
+}
 
 void add_floor(const Stage& stage, Contenders& contenders) {
   const int64_t in_bytes = stage.work.input_bytes();

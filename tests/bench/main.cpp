@@ -1,6 +1,6 @@
 // Times Keel beside its peers and the memory floor, and prints a table.
 //
-//   keel-bench [peers | wide | sweep=SEED | reshape] [threads=N] [backend=NAME] [only=TEXT]
+//   keel-bench [peers | wide | sweep=SEED | reshape] [cold] [threads=N] [backend=NAME] [only=TEXT]
 #include <benchmark/benchmark.h>
 
 #include <cmath>
@@ -76,12 +76,20 @@ void verify(const Stage& stage, const Contenders& contenders) {
   }
 }
 
-/// Contenders take turns, so that a busy moment of the machine meets them all.
-Times time_in_turns(const Contenders& contenders) {
+/// Contenders take turns, so that a busy moment of the machine meets them all. `prepare` comes
+/// before each run, and is not timed.
+Times time_in_turns(const Contenders& contenders, const Runner& prepare = {}) {
   for (const Contender& contender : contenders) {
-    const auto time = [&run = contender.run](benchmark::State& state) {
+    const auto time = [&run = contender.run, &prepare](benchmark::State& state) {
       run();
-      while (state.KeepRunning()) run();
+      while (state.KeepRunning()) {
+        if (prepare) {
+          state.PauseTiming();
+          prepare();
+          state.ResumeTiming();
+        }
+        run();
+      }
     };
     benchmark::RegisterBenchmark(contender.name.c_str(), time)
         ->Unit(benchmark::kMicrosecond)
@@ -94,7 +102,7 @@ Times time_in_turns(const Contenders& contenders) {
   return collector.times;
 }
 
-Times measure(const Case& work, const Execution& execution) {
+Times measure(const Case& work, const Execution& execution, bool cold) {
   const Stage stage{work, make_input(work), Memory(work.output_bytes()), execution};
   Contenders contenders{{"Keel", library_runner(stage)}};
   add_floor(stage, contenders);
@@ -107,6 +115,7 @@ Times measure(const Case& work, const Execution& execution) {
   if (!work.required_peer.empty()) add_peers(stage, contenders);
   verify(stage, contenders);
 
+  if (cold) return time_in_turns(contenders, [&] { evict_input(stage); });
   Times times = time_in_turns(contenders);
   if (!work.required_peer.empty()) times.merge(time_newest_peers(stage, bound_for(work)));
   return times;
@@ -167,16 +176,18 @@ void run(const std::map<std::string, std::string>& arguments) {
     return work.name.find(argument("only", "")) == std::string::npos;
   });
 
+  const bool cold = arguments.contains("cold");
   const bool shares = execution.threads != 1;
   std::cout << "Microseconds per frame; backend " << name(Mean(execution).backend()) << ", threads "
-            << execution.threads << "\n\n| Work | Keel | Element | Floor | Keel / floor |"
+            << execution.threads << (cold ? ", cold input" : "")
+            << "\n\n| Work | Keel | Element | Floor | Keel / floor |"
             << (shares ? " One thread / Keel |" : "")
             << (with_peers ? " Peers | Fastest peer / Keel |" : "") << "\n|---|--:|--:|--:|--:|"
             << (shares ? "--:|" : "") << (with_peers ? "---|--:|" : "") << "\n";
   std::map<std::string, std::vector<double>> logs_by_family;
   std::multimap<double, std::string, std::greater<>> over_floor;
   for (const Case& work : cases) {
-    const Times times = measure(work, execution);
+    const Times times = measure(work, execution, cold);
     const double ratio = times.at("Keel") / times.at("floor");
     over_floor.emplace(ratio, work.name);
     std::cout << "| " << work.name << " | " << number(times.at("Keel")) << " | "
@@ -216,8 +227,8 @@ int main(int count, char** words) try {
   for (const std::string word : std::span(words, count).subspan(1)) {
     const size_t sign = std::min(word.find('='), word.size());
     const std::string key = word.substr(0, sign);
-    constexpr std::array kKeys = {"peers",   "wide",    "sweep", "reshape",
-                                  "threads", "backend", "only"};
+    constexpr std::array kKeys = {"peers", "wide",    "sweep",   "reshape",
+                                  "cold",  "threads", "backend", "only"};
     if (std::ranges::find(kKeys, key) == kKeys.end()) keel::fail("unknown argument ", word);
     arguments[key] = word.substr(std::min(sign + 1, word.size()));
   }
