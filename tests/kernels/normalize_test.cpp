@@ -136,11 +136,11 @@ BOOST_AUTO_TEST_CASE(pixels_of_every_width_order_and_layout) {
 }
 
 BOOST_AUTO_TEST_CASE(planes_too_large_for_the_cache_at_any_alignment) {
-  // Width, height, bytes to a pixel, pixels of padding, and values between a line and the output.
-  for (const auto [width, height, step, padding, skew] : {std::array{1504, 1000, 3, 0, 0},
+  // Width, height, bytes to a pixel, pixels of padding, and values that the output is moved by.
+  for (const auto [width, height, step, padding, skew] : {std::array{1600, 900, 3, 1, 0},
                                                           {1500, 1000, 4, 0, 5},
-                                                          {1501, 1008, 3, 2, 0},
-                                                          {1501, 1001, 3, 0, 0},
+                                                          {1601, 901, 4, 2, 0},
+                                                          {1501, 1001, 3, 0, 2},
                                                           {2100, 2048, 3, 0, 15}}) {
     cv::Mat padded(height, width + padding, CV_8UC(step));
     Random(width).fill(padded, cv::RNG::UNIFORM, 0, 256);

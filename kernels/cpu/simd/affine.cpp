@@ -7,6 +7,8 @@ namespace {
 
 constexpr Floats kFloats;
 constexpr int kPlanes = 3;
+/// A streamed row of pixels has slow ends, which a shorter one does not repay.
+constexpr int64_t kFewestStreamed = 1024;
 
 /// Mixing streamed and cached stores in one cache line is very slow.
 KEEL_INLINE bool is_whole_lines(const std::byte* start, uintptr_t bytes) {
@@ -131,25 +133,36 @@ void either(const AffineRows& rows, const Finish& finish) {
   (rows.per_column ? kByColumn : kByRow)(rows, finish);
 }
 
-/// Calls convert(pixel, first plane to stream) for the start of a long row, and returns where that
-/// ends. It leaves a block at least.
-template <int kStep, class Convert>
-HWY_INLINE int64_t stream_pixels(const AffineRows& rows, const Finish& finish, Convert convert) {
-  constexpr int64_t kFewestPixels = 1024;
+/// Streams each plane from its own first cache line on, with what compute(in, put) gives. Returns
+/// where all planes have come to, which leaves more than a block.
+template <int kStep, class Compute>
+HWY_INLINE int64_t stream_pixels(const AffineRows& rows, bool caches_first, Compute compute) {
   const int64_t block = lanes(Bytes{});
-  const auto to_line = static_cast<int64_t>(-reinterpret_cast<uintptr_t>(rows.out) % 64);
-  if (rows.columns < kFewestPixels || !is_whole_lines(rows.out + to_line, rows.out_stride) ||
-      to_line % kBytes<Type::float32> != 0) {
-    return 0;
-  }
-  int64_t pixel = to_line / kBytes<Type::float32>;
-  if (pixel != 0) convert(0, kPlanes);
-  for (; pixel + 2 * block < rows.columns; pixel += block) {
-    prefetch_ahead(rows.in + pixel * kStep, block * kStep);
-    convert(pixel, finish.caches_third ? 1 : 0);
+  int64_t done = 0;
+  const auto plane = [&](int index) KEEL_LAMBDA {
+    return reinterpret_cast<float*>(rows.out + index * rows.out_stride);
+  };
+  const auto write = [&](int first, int last) KEEL_LAMBDA {
+    const uintptr_t to_line = -reinterpret_cast<uintptr_t>(plane(first)) % 64 / sizeof(float);
+    const int64_t start = done + static_cast<int64_t>(to_line);
+    compute(rows.in + start * kStep, [&](int channel, int64_t pixel, FloatVec y) KEEL_LAMBDA {
+      if (channel < first || channel > last) return;
+      float* out = plane(channel) + start + pixel;
+      channel == 0 && caches_first ? store(y, kFloats, out) : hn::Stream(y, kFloats, out);
+    });
+  };
+  for (; done + 2 * block < rows.columns; done += block) {
+    prefetch_ahead(rows.in + done * kStep, block * kStep);
+    if (rows.out_stride % 64 == 0) {
+      write(0, 2);
+    } else {
+      write(0, 0);
+      write(1, 1);
+      write(2, 2);
+    }
   }
   hwy::FlushStream();
-  return pixel;
+  return done;
 }
 
 template <int kStep, Type kOut>
@@ -160,35 +173,36 @@ void affine_pixels(const AffineRows rows, const Finish finish) {
     by_channel[channel] = {rows.coefficients.centre[at], rows.coefficients.gain[at],
                            rows.coefficients.bias[at]};
   }
-  const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride,
-                           int first_streamed = kPlanes) KEEL_LAMBDA {
+  const auto compute = [&](const std::byte* in, auto put) KEEL_LAMBDA {
     load_pixels<kStep>(in, [&](int channel, int64_t pixel, FloatVec x) KEEL_LAMBDA {
       const Coefficients own = by_channel[channel];
-      const FloatVec y =
-          hn::MulAdd(hn::Sub(x, splat(own.centre)), splat(own.gain), splat(own.bias));
-      std::byte* plane = out + channel * out_stride;
-      if (channel >= first_streamed) {
-        hn::Stream(y, kFloats, reinterpret_cast<float*>(plane) + pixel);
-      } else {
-        store_from_float<kOut, kOut>(y, plane, pixel, Whole{}, Saturation({}));
-      }
+      put(channel, pixel,
+          hn::MulAdd(hn::Sub(x, splat(own.centre)), splat(own.gain), splat(own.bias)));
     });
   };
-  const auto convert_from = [&](int64_t pixel, int first_streamed) KEEL_LAMBDA {
-    convert(rows.in + pixel * kStep, rows.out + pixel * kBytes<kOut>, rows.out_stride,
-            first_streamed);
+  const auto convert = [&](const std::byte* in, std::byte* out, int64_t out_stride) KEEL_LAMBDA {
+    compute(in, [&](int channel, int64_t pixel, FloatVec y) KEEL_LAMBDA {
+      store_from_float<kOut, kOut>(y, out + channel * out_stride, pixel, Whole{}, Saturation({}));
+    });
+  };
+  const auto convert_from = [&](int64_t pixel) KEEL_LAMBDA {
+    prefetch_ahead(rows.in + pixel * kStep, lanes(Bytes{}) * kStep);
+    convert(rows.in + pixel * kStep, rows.out + pixel * kBytes<kOut>, rows.out_stride);
   };
 
   int64_t done = 0;
   if constexpr (KEEL_X86 && kOut == Type::float32) {
-    if (finish.stream) done = stream_pixels<kStep>(rows, finish, convert_from);
+    const bool has_aligned_values =
+        (reinterpret_cast<uintptr_t>(rows.out) | rows.out_stride) % sizeof(float) == 0;
+    if (finish.stream && rows.columns >= kFewestStreamed && has_aligned_values) {
+      if (!is_whole_lines(rows.out, rows.out_stride)) convert_from(0);
+      done = stream_pixels<kStep>(rows, finish.caches_third, compute);
+    }
   }
   // The last pixel's fourth byte is not part of the view.
   const int64_t whole_pixels = rows.columns - (kStep - 3);
-  done += for_overlapping(Bytes{}, whole_pixels - done, [&](int64_t pixel) KEEL_LAMBDA {
-    prefetch_ahead(rows.in + (done + pixel) * kStep, lanes(Bytes{}) * kStep);
-    convert_from(done + pixel, kPlanes);
-  });
+  done += for_overlapping(Bytes{}, whole_pixels - done,
+                          [&](int64_t pixel) KEEL_LAMBDA { convert_from(done + pixel); });
   if (const int64_t left = rows.columns - done; left > 0) {
     constexpr int64_t kMostPixels = 4 * hn::MaxLanes(kFloats);
     std::byte in[kMostPixels * kStep] = {};
