@@ -260,6 +260,19 @@ BOOST_AUTO_TEST_CASE(every_pair_of_bytes_at_any_ratio_of_scales) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(every_power_of_bytes_with_exponents_that_are_all_but_whole) {
+  Values levels(1, 256);
+  std::iota(levels.begin(), levels.end(), -128);
+  const Tensor x({Type::int8, {256, 1}, "", {0.0213, -7}}, levels);
+  for (const double step : {0.01, 0.1, 0.1 + 1e-10, 1.0 / 3, 0.9}) {
+    const Tensor y({Type::int8, {256}, "", {step, 6}}, levels);
+    for (const double scale : {1e-9, 0.0337, 1e9}) {
+      check_result(Op::pow, x, y,
+                   combine({Op::pow}, x, y, {Type::int8, {256, 256}, "", {scale, 3}}));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_gamma_of_every_sixteen_bit_level) {
   Values levels(1, 65536);
   std::iota(levels.begin(), levels.end(), 0);

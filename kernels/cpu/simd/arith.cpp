@@ -119,6 +119,18 @@ HWY_INLINE FloatVec power(FloatVec x, FloatVec y, float largest, hn::Mask<Floats
                         splat(NAN));
 }
 
+/// Where a comparison, or a power as a byte, may change because x and y were rounded to float32.
+HWY_INLINE hn::Mask<Floats> rounding_matters(Op op, FloatVec x, FloatVec y) {
+  const auto all_but_equal = [](FloatVec a, FloatVec b) KEEL_LAMBDA {
+    return hn::Lt(hn::Abs(hn::Sub(a, b)), hn::Mul(hn::Abs(a), splat(0x1p-20F)));
+  };
+  if (op != Op::pow) return all_but_equal(x, y);
+  // A negative base has a power only if the exponent is exactly whole.
+  const FloatVec whole = hn::Sub(hn::Add(y, splat(kShifter)), splat(kShifter));
+  return hn::Or(hn::Gt(hn::Abs(y), splat(32.0F)),
+                hn::And(hn::Lt(x, splat(0.0F)), all_but_equal(y, whole)));
+}
+
 template <Op kOp>
 HWY_INLINE FloatVec in_floats(FloatVec x, FloatVec y) {
   const auto truth = [](auto mask) KEEL_LAMBDA { return hn::IfThenElseZero(mask, splat(255.0F)); };
@@ -156,10 +168,11 @@ void reals(const ArithRows& given, const ArithFormula& formula, const Finish& fi
   const ArithRows job = given;
   const Saturation saturation(finish);
   const Op op = formula.op;
-  // A comparison in float32 is that in float64, but for values that are all but equal.
-  const bool checks = formula.method == ArithFormula::Method::doubles && op >= Op::equal &&
-                      HWY_MIN(formula.gain[0], formula.gain[1]) > 0x1p-40 &&
-                      HWY_MAX(formula.gain[0], formula.gain[1]) < 0x1p40;
+  const bool checks =
+      formula.method == ArithFormula::Method::doubles &&
+      (op >= Op::equal || (op == Op::pow && bytes_of(job.out_type) == 1)) &&
+      HWY_MIN(HWY_MIN(formula.gain[0], formula.gain[1]), formula.factor) > 0x1p-40 &&
+      HWY_MAX(HWY_MAX(formula.gain[0], formula.gain[1]), formula.factor) < 0x1p40;
   const bool narrow = formula.method == ArithFormula::Method::floats || checks;
   const bool may_be_nan = op < Op::equal && (op == Op::div || op == Op::pow ||
                                              HWY_MAX(job.in[0].type, job.in[1].type) > Type::int16);
@@ -197,10 +210,8 @@ void reals(const ArithRows& given, const ArithFormula& formula, const Finish& fi
       }
       auto unsure = hn::FirstN(kFloats, 0);
       if (checks) {
-        each([&](FloatVec& x, FloatVec& y) KEEL_LAMBDA {
-          unsure =
-              hn::Or(unsure, hn::Lt(hn::Abs(hn::Sub(x, y)), hn::Mul(hn::Abs(x), splat(0x1p-20F))));
-        });
+        each([&](FloatVec& x, FloatVec& y)
+                 KEEL_LAMBDA { unsure = hn::Or(unsure, rounding_matters(op, x, y)); });
         done = hn::AllFalse(kFloats, unsure);
       }
       with_op(op, [&](auto known) KEEL_LAMBDA {

@@ -21,12 +21,15 @@ void by_permutes(const ByteTables& tables, const std::byte* in, std::byte* out, 
   const Bytes d;
   ByteVec quarters[kPeriod][4];
   hn::Mask<Bytes> turns[kPeriod];
-  uint64_t first_turn = 0;
-  for (int lane = 0; lane < kLanes; lane += kPeriod) first_turn |= uint64_t{1} << lane;
+  constexpr uint64_t kFirstTurn = [] {
+    uint64_t bits = 0;
+    for (int lane = 0; lane < kLanes; lane += kPeriod) bits |= uint64_t{1} << lane;
+    return bits;
+  }();
   for (int turn = 0; turn < kPeriod; ++turn) {
     for (int64_t part = 0; part < 4; ++part)
       quarters[turn][part] = load(d, tables.results[turn] + kLanes * part);
-    turns[turn] = {first_turn << turn};
+    turns[turn] = {kFirstTurn << turn};
   }
   const auto look_up = [&](int64_t index, auto count, int64_t first) KEEL_LAMBDA {
     const ByteVec bytes = load(d, in + index, count);
