@@ -15,6 +15,7 @@ enum : size_t { kOut, kFirst, kSecond, kSides };
 constexpr int64_t kTileBytes = kTileSize * sizeof(float);
 /// Shorter rows than this are run together.
 constexpr int64_t kShortestRow = 256;
+constexpr int64_t kShortestPaddedRow = 64;
 /// The values of a task, which is what a thread takes.
 constexpr int64_t kTaskSize = 128 << 10;
 
@@ -124,11 +125,21 @@ class Tiling {
     return sizes;
   }
 
+  /// Whether the kernel could read each row where it lies, but a tile only from a copy.
+  [[nodiscard]] bool has_padded_rows() const {
+    const auto is_legible = [](const Side& side) {
+      return side.strides[kColumns] == 0 || side.strides[kColumns] == size_of(side.type);
+    };
+    const Side& input = sides[kFirst];
+    return input.strides[kRows] > shape[kColumns] * size_of(input.type) &&
+           std::ranges::all_of(sides, is_legible);
+  }
+
   void plan_tile() {
     int64_t widest = 1;
     for (const Side& side : sides) widest = std::max(widest, size_of(side.type));
     const Dims ones = to_dims({}, 1);
-    flat = shape[kColumns] < kShortestRow;
+    flat = shape[kColumns] < (has_padded_rows() ? kShortestPaddedRow : kShortestRow);
     tile = innermost(kTileBytes / widest, flat ? 0 : kRows, ones);
     for (Side& side : sides) place(side);
     if (!flat && std::ranges::any_of(sides, &Side::staged)) {

@@ -194,6 +194,7 @@ void reals(const ArithRows& given, const ArithFormula& formula, const Finish& fi
     };
     bool done = narrow;
     if (narrow) {
+      if (job.in[0].type == Type::float32) prefetch_ahead(first, 4 * lanes(Bytes{}));
       load_four(job.in[0].type, first, x0, x1, x2, x3);
       load_four(job.in[1].type, second, y0, y1, y2, y3);
       if (shifts) {

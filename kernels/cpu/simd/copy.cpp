@@ -331,6 +331,21 @@ HWY_INLINE void repeat(std::byte* first, int64_t row_bytes, int64_t rows) {
   }
 }
 
+/// Short rows do not repay a call of memcpy.
+void copy_rows(From from, To to, int64_t rows, int64_t bytes) {
+  const auto copy_with = [&](auto d) KEEL_LAMBDA {
+    for (int64_t row = 0; row < rows; ++row) {
+      for_overlapping(d, bytes, [&](int64_t first) KEEL_LAMBDA {
+        store(load(d, at(from, row, 0) + first), d, at(to, row, 0) + first);
+      });
+    }
+  };
+  if (kUnrolls && bytes >= 16 && bytes <= 4 * lanes(Bytes{})) {
+    return bytes < lanes(Bytes{}) ? copy_with(hn::CappedTag<uint8_t, 16>{}) : copy_with(Bytes{});
+  }
+  for (int64_t row = 0; row < rows; ++row) std::memcpy(at(to, row, 0), at(from, row, 0), bytes);
+}
+
 /// For rows that each repeat one value.
 template <class T>
 void fill(From from, To to, int64_t rows, int64_t columns) {
@@ -362,9 +377,7 @@ void copy(From from, To to, int64_t rows, int64_t columns) {
     return repeat(to.data, to.row_stride, rows);
   }
   if (from_planar && to_planar) {
-    for (int64_t row = 0; row < rows; ++row) {
-      std::memcpy(at(to, row, 0), at(from, row, 0), columns * sizeof(T));
-    }
+    copy_rows(from, to, rows, columns * kSize<T>);
     done = columns;
   } else if (to_planar && from.column_stride == 0) {
     fill<T>(from, to, rows, columns);
