@@ -14,13 +14,14 @@ KEEL_FORMULA To bits_as(From from) {
   return to;
 }
 
-/// Coefficients from the constant term up.
+/// Coefficients from the constant term up. They go in pairs, which halves the chain of steps.
 template <class... Higher>
-KEEL_FORMULA double horner(double x, double constant, Higher... higher) {
+KEEL_FORMULA double horner(double x, double constant, double linear, Higher... higher) {
+  const double lowest = linear * x + constant;
   if constexpr (sizeof...(higher) == 0) {
-    return constant;
+    return lowest;
   } else {
-    return horner(x, higher...) * x + constant;
+    return horner(x, higher...) * (x * x) + lowest;
   }
 }
 
