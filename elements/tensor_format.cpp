@@ -35,7 +35,7 @@ Shape to_shape(Shape innermost_first) {
 }  // namespace
 
 Shape parse_dimensions(const std::string& text) {
-  if (text.find(',') != std::string::npos) {
+  if (text.contains(',')) {
     fail("dimensions=", text, " describes several tensors; Keel takes one, such as 224:224:3:1");
   }
   std::string list = text;

@@ -38,7 +38,7 @@ std::vector<std::string> list_layouts(const Offer& offer) {
   if (offer.allows("layout", usual)) layouts.push_back(usual);
   const auto named = offer.choices("layout");
   for (const GValue* value : named) layouts.push_back(to_string(value));
-  if (named.empty() && usual.find('c') != std::string::npos) {
+  if (named.empty() && usual.contains('c')) {
     std::string others = usual;
     std::erase(others, 'c');
     layouts.push_back(others + 'c');
@@ -80,11 +80,10 @@ std::optional<Shape> read_as(const Proposal& proposal, const Shape& named,
     const size_t place = layout.find(letter);
     const int64_t size = place != std::string::npos ? (*shape)[place] : 1;
     const bool repeated = letter == 'c' && proposal.repeats_gray && size == 3;
-    if (repeated || proposal.open_axes.find(letter) != std::string::npos) result.shape[axis] = size;
+    if (repeated || proposal.open_axes.contains(letter)) result.shape[axis] = size;
   }
   const auto lacks = [&](char letter) {
-    return layout.find(letter) == std::string::npos &&
-           result.shape[result.layout.find(letter)] != 1;
+    return !layout.contains(letter) && result.shape[result.layout.find(letter)] != 1;
   };
   if (std::ranges::any_of(result.layout, lacks)) return std::nullopt;
   return arrange(result, layout) == shape ? shape : std::nullopt;

@@ -12,7 +12,7 @@ void check_is_picture(const Proposal& proposal) {
          view.layout.empty() ? "; set in-layout" : "");
   }
   for (const char letter : view.layout) {
-    const bool in_picture = (proposal.open_axes + "hwc").find(letter) != std::string::npos;
+    const bool in_picture = (proposal.open_axes + "hwc").contains(letter);
     if (!in_picture && size_on(view, letter) != 1) {
       fail("downstream needs video, but the result ", view.layout, view.shape,
            " is more than one picture; take it as a tensor");
@@ -48,7 +48,7 @@ const char* choose_format(const Offer& offer) {
 
 int choose_side(const Offer& offer, char letter, const char* field) {
   auto side = static_cast<int>(std::min<int64_t>(size_on(offer.proposal.view, letter), G_MAXINT));
-  if (offer.proposal.open_axes.find(letter) != std::string::npos) {
+  if (offer.proposal.open_axes.contains(letter)) {
     const Owned<GstStructure> theirs(gst_structure_copy(offer.structure));
     gst_structure_fixate_field_nearest_int(theirs.get(), field, side);
     gst_structure_get_int(theirs.get(), field, &side);

@@ -3,7 +3,7 @@
 //   keel-demo INPUT PICTURE.png
 #include <array>
 #include <chrono>
-#include <iomanip>
+#include <print>
 
 #include "application.hpp"
 
@@ -41,13 +41,12 @@ void measure(const char* input) {
 
   gchar* backend = nullptr;
   g_object_get(pipeline["keel"], "active-backend", &backend, nullptr);
-  std::cout << std::fixed << std::setprecision(0) << "backend:  " << backend
-            << "\nframes:   " << frames
-            << ", each to float32 (1, 3, 224, 224)\nspeed:    " << frames / in_keel.count()
-            << " frames/s in keelnormalize, " << frames / elapsed.count() << " with decoding\n"
-            << std::setprecision(3) << "means:    R " << sums[0] / frames << ", G "
-            << sums[1] / frames << ", B " << sums[2] / frames
-            << " (0 is ImageNet's average colour)\n";
+  std::println("backend:  {}", backend);
+  std::println("frames:   {}, each to float32 (1, 3, 224, 224)", frames);
+  std::println("speed:    {:.0f} frames/s in keelnormalize, {:.0f} with decoding",
+               frames / in_keel.count(), frames / elapsed.count());
+  std::println("means:    R {:.3f}, G {:.3f}, B {:.3f} (0 is ImageNet's average colour)",
+               sums[0] / frames, sums[1] / frames, sums[2] / frames);
   g_free(backend);
 }
 

@@ -31,7 +31,7 @@ NpyHeader read_dictionary(std::string_view text) {
   const std::string_view type = entry(text, "descr", "'\"");
   constexpr std::array kReal = {"f2", "f4", "f8", "i1", "i2", "i4",
                                 "i8", "u1", "u2", "u4", "u8", "b1"};
-  if (type.size() != 3 || std::ranges::find(kReal, type.substr(1)) == kReal.end()) {
+  if (type.size() != 3 || !std::ranges::contains(kReal, type.substr(1))) {
     fail(type == "|O"            ? "it holds pickled objects"
          : type.starts_with('[') ? "it holds records"
                                  : concat("its type is '", type, "'"),

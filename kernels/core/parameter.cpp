@@ -36,7 +36,7 @@ std::string_view without_brackets(std::string_view text) {
 template <class Number>
 std::optional<std::vector<Number>> parse_list(std::string_view text) {
   text = without_brackets(trim(text));
-  const std::string_view separators = text.find(',') != std::string_view::npos ? "," : kSpace;
+  const std::string_view separators = text.contains(',') ? "," : kSpace;
   std::vector<Number> numbers;
   do {
     const size_t length = std::min(text.size(), text.find_first_of(separators));

@@ -54,7 +54,7 @@ void append(Taps& taps, int64_t first, std::span<const double> weights) {
   const auto count = static_cast<int32_t>(weights.size());
   taps.runs.push_back({static_cast<int32_t>(first), count, std::ssize(taps.weights)});
   taps.longest = std::max(taps.longest, count);
-  const double sum = std::accumulate(weights.begin(), weights.end(), 0.0);
+  const double sum = std::ranges::fold_left(weights, 0.0, std::plus{});
   for (const double weight : weights) {
     taps.weights.push_back(count == 1 ? 1 : static_cast<float>(weight / sum));
   }

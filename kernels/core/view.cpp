@@ -49,7 +49,7 @@ void check_strides(const View& view, std::string_view role) {
 
 std::vector<size_t> all_axes(const View& view) {
   std::vector<size_t> axes(view.shape.size());
-  std::iota(axes.begin(), axes.end(), 0);
+  std::ranges::iota(axes, 0);
   return axes;
 }
 

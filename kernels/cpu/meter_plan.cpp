@@ -1,5 +1,5 @@
 // Runs a MeterJob: exact sums of each plane in each zone, and only then any colour conversion.
-#include <numeric>
+#include <algorithm>
 
 #include "core/colour.hpp"
 #include "cpu/bands.hpp"
@@ -159,7 +159,7 @@ class MeterPlan final : public Plan {
       count = 1;
     }
     if (job_.shape[kC] < channels_) {
-      totals_[0] = std::accumulate(totals_.begin(), totals_.end(), 0.0);
+      totals_[0] = std::ranges::fold_left(totals_, 0.0, std::plus{});
       count *= static_cast<double>(channels_);
     }
     mean_writer_.rescale(totals_.data(), job_.shape[kC], count, means);

@@ -44,7 +44,7 @@ class Sampler final : public Bands {
     most_rows = std::min(most_rows, height);
     channel_stride = channels_ == 1 || image.gray_weights ? 0 : most_rows * row_stride;
     writes = channel_stride != 0 && (to_rgb_ || scratch_bytes == 0);
-    const bool in_one_kernel = to_rgb_ ? std::ranges::count(fused_, false) == 0
+    const bool in_one_kernel = to_rgb_ ? !std::ranges::contains(fused_, false)
                                        : parts_.size() == 1 && parts_[0].calls == 1;
     writes_bytes = writes && channels_ == 3 && in_one_kernel;
     bands_ = {workers, channels_ * most_rows * row_stride};

@@ -59,7 +59,7 @@ Schedule uncut(const MomentsJob& job, const Dims& in_strides) {
                     job.shape,
                     volume(job.shape) * bytes_of_a_value(job) > kParallelBytes,
                     {}};
-  std::iota(schedule.order.begin(), schedule.order.end(), 0);
+  std::ranges::iota(schedule.order, 0);
   std::ranges::sort(schedule.order, std::greater{}, [&](size_t axis) {
     return std::pair(static_cast<uint64_t>(std::abs(in_strides[axis])) - 1, kJobRank - axis);
   });

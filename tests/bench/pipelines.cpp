@@ -71,8 +71,7 @@ class Pipeline {
 
  private:
   static GstHarness* open(const std::string& description) {
-    if (description.find('!') != std::string::npos)
-      return gst_harness_new_parse(description.c_str());
+    if (description.contains('!')) return gst_harness_new_parse(description.c_str());
     const gst::Owned<GstObject> element(
         GST_OBJECT(gst_object_ref_sink(gst_parse_launch(description.c_str(), nullptr))));
     return gst_harness_new_with_element(GST_ELEMENT(element.get()), "sink", "src");

@@ -92,7 +92,7 @@ Case arith(Arith::Op op, const View& input, const std::string& varying,
       "pow", "prelu", "equal", "not-equal", "greater", "greater-equal", "less",    "less-equal"};
   View operand = input;
   for (size_t axis = 0; axis < input.shape.size(); ++axis) {
-    if (varying.find(input.layout[axis]) == std::string::npos) operand.shape[axis] = 1;
+    if (!varying.contains(input.layout[axis])) operand.shape[axis] = 1;
   }
   return {.name = concat(kOps[static_cast<size_t>(op)], ", ", title_of(input, format), ", operand ",
                          varying.empty() ? "1" : varying),

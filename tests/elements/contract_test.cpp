@@ -172,7 +172,9 @@ BOOST_AUTO_TEST_CASE(buffers_are_reused_and_may_outlive_the_element) {
     std::optional<Sample> kept;
     {
       const Harness harness(element);
-      const GstBuffer* first = harness.process(tensor_caps(kSmall), zeros(12)).buffer.get();
+      kept = harness.process(tensor_caps(kSmall), zeros(12));
+      const GstBuffer* first = kept->buffer.get();
+      kept.reset();
       kept = harness.process(zeros(12));
       BOOST_CHECK_EQUAL(kept->buffer.get(), first);
       BOOST_CHECK_NE(harness.process(zeros(12)).buffer.get(), first);

@@ -138,7 +138,7 @@ Harness::Harness(const std::string& description, const std::string& downstream)
   GError* error = nullptr;
   auto* made = GST_ELEMENT(gst_object_ref_sink(gst_parse_launch(description.c_str(), &error)));
   BOOST_REQUIRE_MESSAGE(error == nullptr, description);
-  if (description.find("backend=") == std::string::npos) {
+  if (!description.contains("backend=")) {
     gst_util_set_object_arg(G_OBJECT(made), "backend", name(backend_under_test()));
   }
   gst_element_set_bus(made, bus_);

@@ -72,7 +72,7 @@ void fuzz(FuzzedDataProvider& data) {
                                      "out-type", "out-layout", "out-scale", "out-zero-point"});
     const std::string text = any_text(data);
     // No file of this machine is wanted, and statistics are as large as they are asked to be.
-    if (text.find('/') == std::string::npos && std::string_view(property) != "post-messages")
+    if (!text.contains('/') && std::string_view(property) != "post-messages")
       element.set(property, text);
   }
   const auto upstream = any_caps(

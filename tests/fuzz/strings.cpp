@@ -10,7 +10,7 @@ void fuzz(FuzzedDataProvider& data) {
   const auto parameter = [&] {
     const std::string text = data.ConsumeRandomLengthString();
     // Only text is wanted here, and no file of this machine.
-    if (text.find('/') != std::string::npos) throw Error("a path");
+    if (text.contains('/')) throw Error("a path");
     return parse_parameter(text);
   };
   const std::vector<std::byte> in(dense_bytes(input.type, input.shape), std::byte{7});

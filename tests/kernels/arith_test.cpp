@@ -262,7 +262,7 @@ BOOST_AUTO_TEST_CASE(every_pair_of_bytes_at_any_ratio_of_scales) {
 
 BOOST_AUTO_TEST_CASE(every_power_of_bytes_with_exponents_that_are_all_but_whole) {
   Values levels(1, 256);
-  std::iota(levels.begin(), levels.end(), -128);
+  std::ranges::iota(levels, -128);
   const Tensor x({Type::int8, {256, 1}, "", {0.0213, -7}}, levels);
   for (const double step : {0.01, 0.1, 0.1 + 1e-10, 1.0 / 3, 0.9}) {
     const Tensor y({Type::int8, {256}, "", {step, 6}}, levels);
@@ -275,7 +275,7 @@ BOOST_AUTO_TEST_CASE(every_power_of_bytes_with_exponents_that_are_all_but_whole)
 
 BOOST_AUTO_TEST_CASE(a_gamma_of_every_sixteen_bit_level) {
   Values levels(1, 65536);
-  std::iota(levels.begin(), levels.end(), 0);
+  std::ranges::iota(levels, 0);
   const View view{Type::uint16, {65536}, "", {1.0 / 65535, 0}};
   const Tensor x(view, levels);
   for (const double gamma : {1 / 2.2, 2.2, 900.0}) {

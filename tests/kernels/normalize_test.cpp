@@ -325,7 +325,7 @@ BOOST_AUTO_TEST_CASE(short_floats_convert_exactly_and_round_to_even) {
     const int first = type == Type::float16 ? 0 : 0x80;
     const int infinity = type == Type::float16 ? 0x7C00 : 0x7F80;
     Values codes(1, infinity - first);
-    std::iota(codes.begin(), codes.end(), first);
+    std::ranges::iota(codes, first);
     const Values all = decode(encode(codes, Type::uint16), type);
     check_equal(normalize_list(same, {all.begin(), all.end()}, type), all);
 

@@ -1,5 +1,6 @@
 #define BOOST_TEST_MODULE keel
 #define BOOST_TEST_NO_MAIN
+#include <algorithm>
 #include <iostream>
 
 #include "support/backend.hpp"
@@ -22,7 +23,7 @@ int main(int count, char** arguments) {
   }
   const keel::Backend tested = keel::test::backend_under_test();
   if (tested == keel::Backend::hip ? keel::count_devices() == 0
-                                   : std::ranges::count(present, tested) == 0) {
+                                   : !std::ranges::contains(present, tested)) {
     // The launcher, and a run that is meant for a GPU, must not pass by skipping.
     return std::getenv("KEEL_TEST_NEEDS_GPU") != nullptr ? EXIT_FAILURE : kSkipped;
   }

@@ -213,8 +213,7 @@ std::vector<size_t> axes_of_mask(unsigned mask) {
 
 void check_mentions(const std::string& message, const std::vector<std::string>& words) {
   for (const std::string& word : words) {
-    BOOST_CHECK_MESSAGE(message.find(word) != std::string::npos,
-                        "'" << message << "' lacks '" << word << "'");
+    BOOST_CHECK_MESSAGE(message.contains(word), "'" << message << "' lacks '" << word << "'");
   }
 }
 

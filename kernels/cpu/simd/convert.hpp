@@ -92,8 +92,8 @@ KEEL_INLINE void store_four(FloatVec a, FloatVec b, FloatVec c, FloatVec d, std:
     return round_unchecked(hn::Min(values, splat(saturation.highest)));
   };
   if constexpr (kBytes<kType> == 1) {
-    return store(join_blocks(pack_blocks < kType == Type::int8 > (round(a), round(b), round(c),
-                                                                  round(d), saturation.zero_point)),
+    return store(join_blocks(pack_blocks<kType == Type::int8>(round(a), round(b), round(c),
+                                                              round(d), saturation.zero_point)),
                  Bytes{}, to);
   } else if constexpr (kType == Type::uint16) {
     // Its zero point is not negative, so the sum cannot wrap round.

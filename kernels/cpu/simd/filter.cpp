@@ -223,9 +223,8 @@ void filter_bytes(const FilterRows& given, const Finish& finish) {
           return round_unchecked(hn::Mul(hn::ConvertTo(kFloats, sum), from_bits(factor[part])));
         };
         const hn::Rebind<Stored<kType>, Bytes> own;
-        auto bytes =
-            hn::BitCast(own, pack_blocks < kType ==
-                                 Type::int8 > (scale(0), scale(1), scale(2), scale(3), zero_point));
+        auto bytes = hn::BitCast(own, pack_blocks<kType == Type::int8>(scale(0), scale(1), scale(2),
+                                                                       scale(3), zero_point));
         if (kRectifies) bytes = hn::Min(hn::Max(bytes, lowest), highest);
         store(bytes, own, out + row * job.out_stride, count);
       });

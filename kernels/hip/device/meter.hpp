@@ -97,7 +97,7 @@ __global__ void finish_zones(const MeterLaunch job) {
   count *= static_cast<double>(pooled);
   if (!active || lane != 0) return;
 
-  const auto offset = [&](const int64_t(&strides)[4]) {
+  const auto offset = [&](const int64_t (&strides)[4]) {
     return n * strides[kN] + h * strides[kH] + w * strides[kW] + c * strides[kC];
   };
   const double steps =

@@ -13,7 +13,7 @@ int main(int count, char** arguments) try {
   using namespace keel;
   using namespace keel::bench;
   for (const Case& work : peer_cases()) {
-    if (count > 1 && work.name.find(arguments[1]) == std::string::npos) continue;
+    if (count > 1 && !work.name.contains(arguments[1])) continue;
     const Stage stage{work, make_input(work), Memory(work.output_bytes()), {.threads = 1}};
     const Stage plain_stage{work, stage.input, Memory(work.output_bytes()), {}};
     const View& counted = work.kind == Kind::mean ? work.input : work.output;
