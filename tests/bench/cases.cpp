@@ -26,13 +26,11 @@ std::string to_list(const Parameter& parameter) {
 
 Parameter weights() { return {{9}, {kWeights.begin(), kWeights.end()}}; }
 
-template <class Operation>
-Runner runner_for(const Stage& stage, const typename Operation::Options& options) {
-  const auto operation = std::make_shared<Operation>(stage.execution);
+template <class Kind>
+std::shared_ptr<Operation> planned(const Stage& stage, const typename Kind::Options& options) {
+  const auto operation = std::make_shared<Kind>(stage.execution);
   operation->reshape(options, stage.work.source(), stage.work.output);
-  return [operation, in = stage.input.as(), out = stage.output.as()] {
-    operation->run({in, in, in}, out);
-  };
+  return operation;
 }
 
 }  // namespace
@@ -129,9 +127,7 @@ Memory make_noise(Type type, int64_t bytes, unsigned seed) {
 }
 
 Memory make_input(const Case& work) {
-  const View& input = work.input;
-  const Memory memory = make_noise(
-      input.type, work.is_padded() ? input.offset + input.strides[0] : work.input_bytes(), 1);
+  const Memory memory = make_noise(work.input.type, work.input_span(), 1);
   const Source source = work.source();
   if (!work.format.empty() && work.input.type == Type::uint8) {
     // Smooth, so that peers whose resizing differs in detail can still be compared.
@@ -165,28 +161,31 @@ double mean_distance(const Case& work, const void* a, const void* b) {
                                            : between(static_cast<const uint8_t*>(a));
 }
 
+double bound_for(const Case& work) {
+  return work.output.type != Type::float32 ? 0.1 : work.resizes() ? 0.06 : 1e-4;
+}
+
 Parameter gamma_of(const Case& work) { return ramp(work, 0.5); }
 Parameter beta_of(const Case& work) { return ramp(work, -0.5); }
 
-Runner library_runner(const Stage& stage) {
+std::shared_ptr<Operation> plan(const Stage& stage) {
   const Case& work = stage.work;
-  if (work.kind == Kind::mean) return runner_for<Mean>(stage, {work.axes});
+  if (work.kind == Kind::mean) return planned<Mean>(stage, {work.axes});
   if (work.kind == Kind::depthwise) {
-    return runner_for<Depthwise>(
+    return planned<Depthwise>(
         stage,
         {.weights = weights(), .weight_scale = kWeightScale, .stride = {work.stride, work.stride}});
   }
   if (work.kind == Kind::arith) {
     const auto operation = std::make_shared<Arith>(stage.execution);
     operation->reshape({work.op}, work.source(), work.operand, work.output);
-    return [operation, in = stage.input.as(), operand = stage.operand.as(),
-            out = stage.output.as()] { operation->run({in, in, in}, {operand}, out); };
+    return operation;
   }
   if (work.kind == Kind::group_norm) {
-    return runner_for<GroupNorm>(stage, {.groups = work.groups,
-                                         .gamma = gamma_of(work),
-                                         .beta = beta_of(work),
-                                         .activation = work.activation});
+    return planned<GroupNorm>(stage, {.groups = work.groups,
+                                      .gamma = gamma_of(work),
+                                      .beta = beta_of(work),
+                                      .activation = work.activation});
   }
   Normalize::Options options{
       .axes = work.axes,
@@ -196,7 +195,12 @@ Runner library_runner(const Stage& stage) {
     options.std = Parameter({3}, {kImagenetStd.begin(), kImagenetStd.end()});
     options.unit_range = true;
   }
-  return runner_for<Normalize>(stage, options);
+  return planned<Normalize>(stage, options);
+}
+
+Runner library_runner(const Stage& stage) {
+  return [operation = plan(stage), in = stage.input.as(), operand = stage.operand.as(),
+          out = stage.output.as()] { operation->run({in, in, in}, {operand}, out); };
 }
 
 }  // namespace keel::bench

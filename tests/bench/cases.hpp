@@ -48,6 +48,9 @@ struct Case {
   [[nodiscard]] Source source() const;
   /// Without padding.
   [[nodiscard]] int64_t input_bytes() const;
+  [[nodiscard]] int64_t input_span() const {
+    return is_padded() ? input.offset + input.strides[0] : input_bytes();
+  }
   [[nodiscard]] int64_t operand_bytes() const {
     return kind == Kind::arith ? dense_bytes(operand.type, operand.shape) : 0;
   }
@@ -82,6 +85,8 @@ inline constexpr float kWeightScale = 0.0047F;
 
 /// The mean absolute difference of two outputs, as floats if they are float32 and else as bytes.
 double mean_distance(const Case& work, const void* a, const void* b);
+/// Resizers differ in where they sample, and integer results in how they round.
+double bound_for(const Case& work);
 
 /// What all contenders of a case share.
 struct Stage {
@@ -94,6 +99,7 @@ struct Stage {
 
 using Runner = std::function<void()>;
 
+std::shared_ptr<Operation> plan(const Stage& stage);
 Runner library_runner(const Stage& stage);
 
 }  // namespace keel::bench

@@ -1,7 +1,8 @@
-"""Usage: gpu.py LIBRARY
+"""Usage: gpu.py LIBRARY [wide | sweep=SEED]
 
 Times Keel beside torch.compile and a copy, on data that is on the GPU, with a cold L2.
 LIBRARY is the build's libgpu-rows.so. It fails if a row is more than 5% slower than torch.compile.
+With `wide` or `sweep`, it times the rows of the CPU's benchmark beside a copy.
 """
 
 import ctypes
@@ -48,6 +49,16 @@ def microseconds(run):
     return statistics.median(times)
 
 
+def time_copy(moved: int) -> float:
+    source = torch.empty(moved // 2, dtype=torch.uint8, device="cuda")
+    target = torch.empty_like(source)
+    return microseconds(lambda: target.copy_(source))
+
+
+def current_stream() -> ctypes.c_void_p:
+    return ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
+
+
 def measure(library, kind, shape):
     halves = kind in ("nchw", "nhwc")
     x = torch.rand(shape, device="cuda")
@@ -56,8 +67,8 @@ def measure(library, kind, shape):
     peer = torch.compile(reference(kind, shape[1]), dynamic=False)
     expected = peer(x)
     y = torch.empty_like(x if halves else expected)
-    stream = ctypes.c_void_p(torch.cuda.current_stream().cuda_stream)
-    row = ctypes.c_void_p(library.plan_row(kind.encode(), (ctypes.c_int64 * 4)(*shape), stream))
+    sizes = (ctypes.c_int64 * 4)(*shape)
+    row = ctypes.c_void_p(library.plan_row(kind.encode(), sizes, current_stream()))
     assert row, kind
 
     def keel():
@@ -65,23 +76,44 @@ def measure(library, kind, shape):
 
     keel()
     torch.testing.assert_close(y, expected, rtol=0.01, atol=1 if kind == "mean" else 0.01)
-    source = torch.empty((x.nbytes + y.nbytes) // 2, dtype=torch.uint8, device="cuda")
-    target = torch.empty_like(source)
-    return [microseconds(run) for run in [keel, lambda: peer(x), lambda: target.copy_(source)]]
+    return microseconds(keel), microseconds(lambda: peer(x)), time_copy(x.nbytes + y.nbytes)
+
+
+def print_peer_rows(library: ctypes.CDLL) -> bool:
+    library.plan_row.restype = ctypes.c_void_p
+    print("| Work | Keel | torch.compile | Copy | torch.compile / Keel |\n|---|--:|--:|--:|--:|")
+    keeps_up = True
+    for kind, shape in ROWS:
+        keel, peer, copy = measure(library, kind, shape)
+        print(f"| {kind} {shape} | {keel:.1f} | {peer:.1f} | {copy:.1f} | {peer / keel:.2f} |")
+        keeps_up &= keel <= 1.05 * peer
+    return keeps_up
+
+
+def print_cases(library: ctypes.CDLL, seed: str) -> bool:
+    @ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_int64)
+    def time(title: bytes, runner: int, moved: int) -> None:
+        keel = microseconds(lambda: library.run_case(ctypes.c_void_p(runner)))
+        copy = time_copy(moved)
+        print(f"| {title.decode()} | {keel:.1f} | {copy:.1f} | {keel / copy:.2f} |")
+
+    library.time_cases.restype = ctypes.c_bool
+    print("| Work | Keel | Copy | Keel / copy |\n|---|--:|--:|--:|")
+    chosen = ctypes.byref(ctypes.c_uint(int(seed))) if seed else None
+    return library.time_cases(chosen, current_stream(), time)
 
 
 def main():
     library = ctypes.CDLL(sys.argv[1])
-    library.plan_row.restype = ctypes.c_void_p
     print(f"Microseconds on {torch.cuda.get_device_name()}, PyTorch {torch.__version__}\n")
-    print("| Work | Keel | torch.compile | Copy | torch.compile / Keel |\n|---|--:|--:|--:|--:|")
-    slower = False
     with torch.cuda.stream(torch.cuda.Stream()):
-        for kind, shape in ROWS:
-            keel, peer, copy = measure(library, kind, shape)
-            print(f"| {kind} {shape} | {keel:.1f} | {peer:.1f} | {copy:.1f} | {peer / keel:.2f} |")
-            slower |= keel > 1.05 * peer
-    sys.exit(slower)
+        match [word.partition("=") for word in sys.argv[2:]]:
+            case []:
+                sys.exit(not print_peer_rows(library))
+            case [("wide", "", "" as seed) | ("sweep", "=", seed)]:
+                sys.exit(not print_cases(library, seed))
+            case _:
+                sys.exit(__doc__)
 
 
 if __name__ == "__main__":

@@ -3,9 +3,10 @@
 //   keel-bench [peers | wide | sweep=SEED | reshape] [cold] [threads=N] [backend=NAME] [only=TEXT]
 #include <benchmark/benchmark.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <iomanip>
+#include <format>
 #include <iostream>
 #include <map>
 #include <numeric>
@@ -50,11 +51,6 @@ void add_peers([[maybe_unused]] const Stage& stage, [[maybe_unused]] Contenders&
 #ifdef KEEL_HAS_PYTORCH
   add_pytorch(stage, contenders);
 #endif
-}
-
-/// Resizers differ in where they sample, and integer results in how they round.
-double bound_for(const Case& work) {
-  return work.output.type != Type::float32 ? 0.1 : work.resizes() ? 0.06 : 1e-4;
 }
 
 /// Throws unless each contender computes what the first one does.
@@ -122,7 +118,7 @@ Times measure(const Case& work, const Execution& execution, bool cold) {
 }
 
 std::string number(double value) {
-  return concat(std::fixed, std::setprecision(value < 10 ? 2 : value < 100 ? 1 : 0), value);
+  return std::format("{:.{}f}", value, value < 10 ? 2 : value < 100 ? 1 : 0);
 }
 
 /// Prints the cells about peers, and returns the ratio if it counts.
@@ -145,8 +141,7 @@ std::optional<double> print_peers(const Case& work, const Times& times) {
 void print_reshaping(const Execution& execution, const std::string& only) {
   Contenders contenders;
   add_reshaping(execution, contenders);
-  std::erase_if(contenders,
-                [&](const Contender& own) { return own.name.find(only) == std::string::npos; });
+  std::erase_if(contenders, [&](const Contender& own) { return !own.name.contains(only); });
   const Times times = time_in_turns(contenders);
   std::cout << "Microseconds per frame\n\n| Work | Steady | Changing | Cost |\n|---|--:|--:|--:|\n";
   for (size_t at = 0; at < contenders.size(); at += 2) {
@@ -172,9 +167,7 @@ void run(const std::map<std::string, std::string>& arguments) {
   std::vector<Case> cases = with_peers ? peer_cases()
                             : sweep    ? sweep_cases(std::stoul(arguments.at("sweep")))
                                        : wide_cases();
-  std::erase_if(cases, [&](const Case& work) {
-    return work.name.find(argument("only", "")) == std::string::npos;
-  });
+  std::erase_if(cases, [&](const Case& work) { return !work.name.contains(argument("only", "")); });
 
   const bool cold = arguments.contains("cold");
   const bool shares = execution.threads != 1;
@@ -229,7 +222,7 @@ int main(int count, char** words) try {
     const std::string key = word.substr(0, sign);
     constexpr std::array kKeys = {"peers", "wide",    "sweep",   "reshape",
                                   "cold",  "threads", "backend", "only"};
-    if (std::ranges::find(kKeys, key) == kKeys.end()) keel::fail("unknown argument ", word);
+    if (!std::ranges::contains(kKeys, key)) keel::fail("unknown argument ", word);
     arguments[key] = word.substr(std::min(sign + 1, word.size()));
   }
   keel::bench::run(arguments);

@@ -10,7 +10,7 @@ executable(
   link_with: bench_cases,
   build_by_default: false,
 )
-shared_module('gpu-rows', 'gpu_rows.cpp', dependencies: keel, build_by_default: false)
+shared_module('gpu-rows', 'gpu_rows.cpp', dependencies: keel, link_with: bench_cases, build_by_default: false)
 add_languages('cpp', native: true)
 shared_module('qemu-count', 'count/qemu_plugin.cpp', native: true, build_by_default: false)
 
