@@ -83,7 +83,7 @@ class ShellType {
       info.class_data = &kind;
       info.instance_size = sizeof(Own);
       info.instance_init = init_instance;
-      base = static_cast<typename Own::ParentClass*>(g_type_class_ref(parent));
+      base = static_cast<Own::ParentClass*>(g_type_class_ref(parent));
       type = g_type_register_static(parent, kind.type_name, &info, {});
     }
     return gst_element_register(plugin, kind.name, GST_RANK_NONE, type) != FALSE;
@@ -91,7 +91,7 @@ class ShellType {
 
  private:
   struct Class {
-    typename Own::ParentClass parent;
+    Own::ParentClass parent;
     const ElementKind* kind;
   };
 

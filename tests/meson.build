@@ -1,6 +1,5 @@
 boost_test = declare_dependency(
-  # Boost 1.74 needs the second with clang.
-  compile_args: ['-DBOOST_TEST_DYN_LINK', cpp.get_supported_arguments('-Wno-enum-constexpr-conversion')],
+  compile_args: '-DBOOST_TEST_DYN_LINK',
   dependencies: cpp.find_library('boost_unit_test_framework', required: get_option('tests'), disabler: true),
 )
 

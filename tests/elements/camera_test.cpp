@@ -312,7 +312,7 @@ BOOST_AUTO_TEST_CASE(contrast_spreads_a_narrow_scene_and_leaves_a_flat_one_flat)
       Harness("keelnormalize preset=contrast")
           .process(tensor_caps(tensor), buffer_of(random.stored(tensor), tensor.type));
   BOOST_CHECK_EQUAL(shown.field("format"), "RGB");
-  BOOST_CHECK_CLOSE(cv::mean(join_channels(shown.picture()))[0], 128, 1);
+  BOOST_CHECK_SMALL(cv::mean(join_channels(shown.picture()))[0] - 128, 1.25);
 }
 
 BOOST_AUTO_TEST_CASE(smoothing_follows_time_and_is_reset_by_a_flush) {
@@ -322,8 +322,8 @@ BOOST_AUTO_TEST_CASE(smoothing_follows_time_and_is_reset_by_a_flush) {
     return harness.process(caps, timed(gray16(Values(1, 2, level)), seconds)).stored()(0);
   };
   BOOST_CHECK_EQUAL(step(100, 0), 0);
-  BOOST_CHECK_CLOSE(step(200, 2), 100 * std::exp(-1), 1e-3);
-  BOOST_CHECK_CLOSE(step(200, 3), 100 * std::exp(-1.5), 1e-3);
+  BOOST_CHECK_SMALL(step(200, 2) - 100 * std::exp(-1), 2e-4);
+  BOOST_CHECK_SMALL(step(200, 3) - 100 * std::exp(-1.5), 2e-4);
   gst_harness_push_event(harness.harness, gst_event_new_flush_start());
   gst_harness_push_event(harness.harness, gst_event_new_flush_stop(TRUE));
   BOOST_CHECK_EQUAL(step(500, 3.1), 0);

@@ -84,7 +84,7 @@ struct YuvFrame {
   }
 
   template <class Kind>
-  Tensor run(const typename Kind::Options& options, const View& view) const {
+  Tensor run(const Kind::Options& options, const View& view) const {
     Tensor output(view);
     auto operation = make<Kind>();
     operation.reshape(options, source, output.view);

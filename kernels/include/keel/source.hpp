@@ -42,7 +42,7 @@ KEEL_API Rect intersect(const Rect& a, const Rect& b);
 /// What an operation reads: a tensor, or an image whose channels lie in up to three planes.
 struct KEEL_API Source {
   Source() = default;
-  Source(View view) : planes{std::move(view)} {}  // NOLINT(google-explicit-constructor)
+  Source(const View& view) : planes{view} {}  // NOLINT(google-explicit-constructor)
 
   /// Several planes are "nhwc" views of one type, whose channels follow each other:
   /// NV12 is a plane of Y and a plane of U and V.
