@@ -29,18 +29,13 @@ if family == 'x86_64'
 elif family == 'aarch64'
   backends += {'neon': ['~HWY_EMU128&~HWY_SCALAR', []]}
 elif family == 'arm'
-  neon_args = ['-mfpu=neon-vfpv4', '-mfp16-format=ieee', '-D__ARM_VFPV4__']
+  neon_args = ['-mfpu=neon-vfpv4'] + (cpp.get_id() == 'gcc' ? ['-mfp16-format=ieee', '-D__ARM_VFPV4__'] : [])
   backends += {'neon': ['~HWY_EMU128&~HWY_SCALAR', neon_args]}
 elif family == 'riscv64'
-  has_intrinsics = cpp.compiles(
-    '#if __riscv_v_intrinsic < 12000\n#error\n#endif',
-    args: '-march=rv64gcv',
-    name: 'RVV intrinsics',
-  )
-  if has_intrinsics and highway.version().version_compare('>=1.2')
+  if highway.version().version_compare('>=1.2')
     backends += {'rvv': ['HWY_RVV', ['-march=rv64gcv']]}
   else
-    warning('Building without rvv, which needs clang 17 or g++ 14, and Highway 1.2')
+    warning('Building without rvv, which needs Highway 1.2')
   endif
 endif
 summary('Backends', ' '.join(backends.keys()))
@@ -117,6 +112,7 @@ libkeel = library(
   'hip/loader.cpp',
   'hip/meter_plan.cpp',
   'hip/moments_plan.cpp',
+  'hip/strips.cpp',
   'ops/arith.cpp',
   'ops/arith_formula.cpp',
   'ops/depthwise.cpp',

@@ -15,7 +15,7 @@ class ArithPlan final : public Plan {
         inputs.push_back({second.view, part.shape, Planes{}.size() + second.plane});
       Nest<3> loops(part.shape, {&part.output.strides, &first.view.strides, &second.view.strides});
       loops.origin = {part.output.offset, first.view.offset, second.view.offset};
-      parts_.push_back({{Packs(loops),
+      parts_.push_back({{Strips(loops),
                          {},
                          {first.view.type, second.view.type},
                          {first.swap_bytes, second.swap_bytes},

@@ -12,6 +12,7 @@ class DepthwisePlan final : public Plan {
     outputs = {{job.output, to_dims({job.batch, job.down.out_size, job.across.out_size,
                                      std::ssize(job.channels)},
                                     1)}};
+    const int64_t rows = DepthwiseLaunch::rows_for(job.down.stride, job.down.dilation);
     int64_t first = 0;
     for (const auto& [view, count] : job.planes) {
       inputs.push_back({view, to_dims({job.batch, job.down.in_size, job.across.in_size, count}, 1),
@@ -21,11 +22,11 @@ class DepthwisePlan final : public Plan {
       loops.add(m, {out[3], 0, 0, 0, 1});
       loops.add(count, {m * out[3], view.strides[3], 0, 0, m});
       loops.add(job.across.out_size, {out[2], 0, 0, 1, 0});
-      loops.add(job.down.out_size, {out[1], 0, 1, 0, 0});
+      loops.add(divide_up(job.down.out_size, rows), {rows * out[1], 0, rows, 0, 0});
       loops.add(job.batch, {out[0], view.strides[0], 0, 0, 0});
       loops.simplify();
       launches_.push_back({Walk(loops), nullptr, view.type, view.strides[1], view.strides[2],
-                           job.down, job.across, job.replicates,
+                           job.down, job.across, out[1], job.replicates,
                            static_cast<float>(view.quantization.zero_point), channels,
                            job.rectifier, nullptr, Encoding(job.output)});
       first += count * m;

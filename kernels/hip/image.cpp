@@ -1,5 +1,8 @@
 #include "hip/image.hpp"
 
+#include <ranges>
+#include <utility>
+
 #include "core/colour.hpp"
 
 namespace keel::hip {
@@ -22,6 +25,10 @@ struct TapTables {
   std::vector<Taps::Run> runs;
   std::vector<float> weights;
 };
+
+AxisSet item_axes(const Image& image) {
+  return AxisSet{}.set().reset(image.h).reset(image.w).reset(image.c);
+}
 
 }  // namespace
 
@@ -65,7 +72,18 @@ void add_footprints(const Image& image, const Rect& area, Dims sizes,
   }
 }
 
-SampleLaunch plan_samples(const MomentsJob& job, Resources& resources, Dims& strides) {
+Operand float_planes(const MomentsJob& job) {
+  const Image& image = *job.image;
+  Dims strides{};
+  int64_t bytes = sizeof(float);
+  for (const size_t axis : {image.w, image.h, image.c}) {
+    strides[axis] = std::exchange(bytes, bytes * job.shape[axis]);
+  }
+  return {.strides = joined(strides, dense_strides_on(job.shape, item_axes(image), bytes))};
+}
+
+SampleLaunch plan_samples(const MomentsJob& job, Resources& resources, const Operand& output,
+                          const Dims& entries) {
   const Image& image = *job.image;
   SampleLaunch launch{};
   launch.image = to_image_view(image);
@@ -77,9 +95,6 @@ SampleLaunch plan_samples(const MomentsJob& job, Resources& resources, Dims& str
   launch.mixes_gray = image.gray_weights.has_value();
   if (image.gray_weights) std::ranges::copy(*image.gray_weights, launch.gray_weights);
 
-  const AxisSet items = AxisSet{}.set().reset(image.h).reset(image.w).reset(image.c);
-  const int64_t plane_size = job.shape[image.h] * job.shape[image.w];
-  strides = dense_strides_on(job.shape, items, plane_size * launch.channels);
   std::array<Dims, 3> sources{};
   Dims placement{};
   for (size_t index = 0; index < image.planes.size(); ++index) {
@@ -87,12 +102,14 @@ SampleLaunch plan_samples(const MomentsJob& job, Resources& resources, Dims& str
     if (image.placement_axis) sources[index][*image.placement_axis] = 0;
   }
   if (image.placement_axis) placement[*image.placement_axis] = 1;
-  launch.items = Walk(Nest<5>(only(job.shape, items),
-                              {sources.data(), &sources[1], &sources[2], &strides, &placement}));
-  strides[image.c] = plane_size;
-  strides[image.h] = job.shape[image.w];
-  strides[image.w] = 1;
-  for (int64_t& stride : strides) stride *= sizeof(float);
+  launch.items =
+      Walk(Nest<6>(only(job.shape, item_axes(image)), {sources.data(), &sources[1], &sources[2],
+                                                       &output.strides, &entries, &placement}));
+  for (const auto [index, axis] : std::views::enumerate(std::array{image.w, image.h, image.c})) {
+    launch.out_strides[index] = output.strides[axis];
+    launch.entry_strides[index] = entries[axis];
+  }
+  launch.encoding = Encoding(output);
 
   TapTables tables;
   std::vector<SampleLaunch::Fitting> fittings;
@@ -109,7 +126,8 @@ SampleLaunch plan_samples(const MomentsJob& job, Resources& resources, Dims& str
   launch.runs = resources.upload(tables.runs);
   launch.weights = resources.upload(tables.weights);
   launch.pad = resources.upload(image.pad);
-  launch.out = resources.take<float>(volume(job.shape));
+  launch.has_short_runs =
+      std::ranges::all_of(tables.runs, [](const Taps::Run& run) { return run.count <= 2; });
   return launch;
 }
 

@@ -12,7 +12,11 @@ void point_at(ImageView& view, const Image& image, const Planes& memory);
 void add_footprints(const Image& image, const Rect& area, Dims sizes,
                     std::vector<Footprint>& inputs);
 
-/// Plans the float32 planes of a job's image, and sets `strides` to their byte strides.
-SampleLaunch plan_samples(const MomentsJob& job, Resources& resources, Dims& strides);
+/// Dense planes for the samples of a job's image.
+Operand float_planes(const MomentsJob& job);
+
+/// `entries` are the strides of any table. The caller gives the launch that, and its output.
+SampleLaunch plan_samples(const MomentsJob& job, Resources& resources, const Operand& output,
+                          const Dims& entries);
 
 }  // namespace keel::hip

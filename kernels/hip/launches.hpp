@@ -5,7 +5,7 @@
 
 #include "core/job.hpp"
 #include "core/taps.hpp"
-#include "hip/walk.hpp"
+#include "hip/strips.hpp"
 
 namespace keel::hip {
 
@@ -33,6 +33,10 @@ struct Partial {
 /// Takes the moments of each cell over a chunk of the rows. A cell lies in one group.
 struct MomentsLaunch {
   enum : size_t { kIn, kCentre };
+  /// The loads that a thread has under way.
+  static constexpr int kAhead = 8;
+  /// For a thread, so that squares of bytes add up in 31 bits.
+  static constexpr int64_t kMostRows = 1 << 14;
 
   const std::byte* in;
   Type type;
@@ -45,17 +49,36 @@ struct MomentsLaunch {
   Walk<2> cells;
   int width;
   Walk<2> rows;
-  /// A block's threads are this many neighbouring steps of `cells` by this many rows, several
-  /// times.
-  uint32_t across;
-  uint32_t down;
-  uint32_t chunks;
+  /// A block has `down` threads for each of `across` neighbouring steps of `cells`, so many times.
+  Divisor across;
+  Divisor down;
+  uint32_t times;
+  /// Chunks take turns, with kAhead rows for each thread.
+  Divisor chunks;
   /// By chunk, and then by cell.
   Partial* partials;
 
-  [[nodiscard]] KEEL_FORMULA uint32_t steps_in_block() const {
-    return kBlock / (across * down) * across;
+  [[nodiscard]] int64_t blocks() const {
+    return divide_up(cells.count, across.value * times) * chunks.value;
   }
+};
+
+/// Aligned, so that one load reads it.
+struct alignas(16) Entry : Coefficients {};
+
+/// Makes a dense table of coefficients.
+struct FoldLaunch {
+  enum : size_t { kEntry, kMean, kInverseStd, kGain, kBias };
+
+  /// Those of one group follow each other.
+  Walk<5> entries;
+  const double* means;
+  const double* inverse_stds;
+  const double* gains;
+  const double* biases;
+  double gain_factor;
+  double bias_factor;
+  Entry* table;
 };
 
 /// Merges the partials of each group, and makes its mean or what its coefficients need.
@@ -65,8 +88,8 @@ struct GroupsLaunch {
   const Partial* partials;
   Walk<4> groups;
   Walk<1> members;
-  /// The lanes that share a group: a power of two, up to a wavefront.
-  int team;
+  /// The threads that share a group: a power of two, up to a block.
+  Divisor team;
   Quantization input;
 
   /// For a mean.
@@ -81,6 +104,9 @@ struct GroupsLaunch {
   double epsilon;
   double ddof;
   double min_std;
+  /// Each team also folds so many entries, unless that has a launch of its own.
+  uint32_t entries_in_group;
+  FoldLaunch fold;
 
   /// Null unless they are reported or smoothed.
   double* recorded_means;
@@ -89,27 +115,13 @@ struct GroupsLaunch {
   double weight;
 };
 
-/// Makes a dense table of coefficients.
-struct FoldLaunch {
-  enum : size_t { kEntry, kMean, kInverseStd, kGain, kBias };
-
-  Walk<5> entries;
-  const double* means;
-  const double* inverse_stds;
-  const double* gains;
-  const double* biases;
-  double gain_factor;
-  double bias_factor;
-  Coefficients* table;
-};
-
 struct AffineLaunch {
   enum : size_t { kOut, kIn, kEntry };
 
-  Packs<3> packs;
+  Strips strips;
   const std::byte* in;
   Type type;
-  const Coefficients* table;
+  const Entry* table;
   Activation activation;
   /// Multiplies the result of an activation.
   float scale;
@@ -136,10 +148,10 @@ struct ImageView {
   double highest;
 };
 
-/// Resizes and converts an image into float32 planes.
+/// Resizes and converts an image.
 struct SampleLaunch {
   /// The first three are the planes'.
-  enum : size_t { kOut = 3, kPlacement };
+  enum : size_t { kOut = 3, kEntry, kPlacement };
   /// A NaN that no sample is.
   static constexpr uint32_t kPaddingMark = 0xFFFFFFFF;
   enum class Padding { filled, marked, filled_alone };
@@ -152,7 +164,7 @@ struct SampleLaunch {
   };
 
   ImageView image;
-  Walk<5> items;
+  Walk<6> items;
   Divisor width;
   Divisor height;
   int64_t channels;
@@ -166,10 +178,19 @@ struct SampleLaunch {
   float gray_weights[3];
   const float* pad;
   Padding padding;
-  float* out;
+  /// Whether no run has more than two taps.
+  bool has_short_runs;
+
+  /// With a table, samples go through it to the job's output. Without, they are stored as they are.
+  const Entry* table;
+  /// For x, y and the channel.
+  int64_t entry_strides[3];
+  int64_t out_strides[3];
+  std::byte* out;
+  Encoding encoding;
 };
 
-/// Sums a chunk of a zone of a channel with each wavefront, and then makes the zones' means.
+/// Sums a chunk of a zone of a channel with each team of lanes, and then makes the zones' means.
 struct MeterLaunch {
   ImageView image;
   int64_t item_strides[3];
@@ -196,7 +217,7 @@ struct MeterLaunch {
 struct ArithLaunch {
   enum : size_t { kOut, kFirst, kSecond };
 
-  Packs<3> packs;
+  Strips strips;
   const std::byte* in[2];
   Type types[2];
   bool swap_bytes[2];
@@ -209,6 +230,11 @@ struct DepthwiseLaunch {
   /// kIn steps through the batch and the channels only; the others count.
   enum : size_t { kOut, kIn, kRow, kColumn, kChannel };
 
+  /// The rows that a thread makes. They share their inputs if the stride is one or two dilations.
+  static constexpr int rows_for(int64_t stride, int64_t dilation) {
+    return stride == dilation ? 6 : stride == 2 * dilation ? 3 : 1;
+  }
+
   Walk<5> outputs;
   const std::byte* in;
   Type type;
@@ -216,6 +242,7 @@ struct DepthwiseLaunch {
   int64_t pixel_stride;
   DepthwiseJob::Axis down;
   DepthwiseJob::Axis across;
+  int64_t out_row_stride;
   bool replicates;
   float zero_point;
   const DepthwiseJob::Channel* channels;
@@ -230,7 +257,6 @@ using Launch = std::variant<MomentsLaunch, GroupsLaunch, FoldLaunch, AffineLaunc
 /// A device as the backend sees it.
 class Gpu : public Device {
  public:
-  [[nodiscard]] virtual int wavefront() const = 0;
   /// Whether this is memory on a GPU. Throws if it is on another one.
   [[nodiscard]] virtual bool holds(const void* memory) const = 0;
   virtual void launch(const Launch& launch) = 0;

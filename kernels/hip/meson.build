@@ -24,6 +24,7 @@ if for_nvidia
 else
   hip_args = ['-x', 'hip', '-ffp-contract=off', '-fPIC', '-fvisibility=hidden', '-Wall', '-Wextra']
 endif
+# Neither hipcc 5.2 nor nvcc 13.0 has C++23.
 hip_args += ['-std=c++20', '-O3', version_argument]
 hip_args += ['-I' + meson.current_source_dir() / '..', '-I' + meson.current_source_dir() / '../include']
 

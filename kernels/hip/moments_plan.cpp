@@ -9,7 +9,9 @@ namespace keel::hip {
 namespace {
 
 /// Enough blocks to fill a large GPU, and few enough that merging them costs little.
-constexpr int64_t kWantedBlocks = 1024;
+constexpr int64_t kWantedBlocks = 384;
+/// More entries than this for each thread of a group's team are folded by a launch of their own.
+constexpr int64_t kMostEntries = 8;
 
 /// A job's axes, split into cells and the rows that each cell sums. Cells lie in memory's order and
 /// take in short reduced axes, so that neighbouring threads read neighbouring values.
@@ -66,17 +68,18 @@ class MomentsPlan final : public Plan {
   MomentsPlan(MomentsJob job, Resources& resources)
       : job_(std::move(job)), resources_(resources), read_(job_.input) {
     outputs = {{job_.output, job_.affine ? job_.shape : only(job_.shape, ~job_.reduced)}};
+    resources.record.follow(job_);
+    if (job_.affine) plan_table(*job_.affine);
     if (job_.image) {
       plan_image(*job_.image);
     } else {
       inputs = {{job_.input, job_.shape}};
     }
-    resources.record.follow(job_);
-    if (job_.affine) plan_affine(*job_.affine);
+    if (job_.affine && !samples_are_final()) plan_affine(*job_.affine);
     if (computes_mean(job_) || computes_spread(job_)) {
       plan_moments();
     } else {
-      resources.gpu.launch(fold_);
+      resources.gpu.launch(groups_.fold);
     }
   }
 
@@ -89,8 +92,10 @@ class MomentsPlan final : public Plan {
     if (samples_) {
       point_at(samples_->image, *job_.image, buffers.input);
       samples_->padding = marks ? Padding::marked : Padding::filled;
+      if (samples_are_final()) samples_->out = out;
       gpu.launch(*samples_);
-      in = bytes_of(samples_->out);
+      if (samples_are_final()) return;
+      in = samples_->out;
     }
     if (moments_) {
       Record& record = resources_.record;
@@ -101,7 +106,7 @@ class MomentsPlan final : public Plan {
       gpu.launch(groups_);
       record.filled = true;
       if (!job_.affine) return;
-      gpu.launch(fold_);
+      if (groups_.entries_in_group == 0) gpu.launch(groups_.fold);
     }
     if (marks) {
       samples_->padding = Padding::filled_alone;
@@ -122,16 +127,28 @@ class MomentsPlan final : public Plan {
   }
 
  private:
+  /// Whether the sampler can apply the table, and so write the output.
+  [[nodiscard]] bool samples_are_final() const {
+    return job_.image && !computes_mean(job_) && !computes_spread(job_) &&
+           job_.affine->activation == Activation::none;
+  }
+
   void plan_image(const Image& image) {
-    read_ = {};
-    samples_ = plan_samples(job_, resources_, read_.strides);
+    if (samples_are_final()) {
+      samples_ = plan_samples(job_, resources_, job_.output, entries_);
+      samples_->table = groups_.fold.table;
+    } else {
+      read_ = float_planes(job_);
+      samples_ = plan_samples(job_, resources_, read_, kNoStrides);
+      samples_->out = resources_.take<std::byte>(volume(job_.shape) * sizeof(float));
+    }
     Dims sizes = job_.shape;
     if (image.placement_axis) sizes[*image.placement_axis] = 1;
     for (const Placement& placement : image.placements)
       add_footprints(image, placement.source, sizes, inputs);
   }
 
-  void plan_affine(const Affine& affine) {
+  void plan_table(const Affine& affine) {
     const StoredParameters stored(job_);
     const int64_t groups = volume(job_.shape, ~job_.reduced);
     if (!affine.mean || !affine.std) groups_.means = resources_.take<double>(groups);
@@ -142,25 +159,30 @@ class MomentsPlan final : public Plan {
     groups_.min_std = affine.min_std;
 
     const AxisSet varying = varying_axes(job_);
-    const Dims entries = dense_strides_on(job_.shape, varying);
+    entries_ = dense_strides_on(job_.shape, varying);
     const Dims by_group = group_strides(job_);
-    Nest<5> loops(only(job_.shape, varying),
-                  {&entries, affine.mean ? &affine.mean->strides : &by_group,
-                   affine.std ? &affine.std->strides : &by_group, &affine.gain.strides,
-                   &affine.bias.strides});
-    loops.simplify();
-    fold_ = {Walk(loops),
-             affine.mean ? groups_.centres : groups_.means,
-             affine.std ? resources_.upload(stored.inverse_stds) : groups_.inverse_stds,
-             resources_.upload(affine.gain.values),
-             resources_.upload(affine.bias.values),
-             stored.gain_factor,
-             stored.bias_factor,
-             resources_.take<Coefficients>(volume(job_.shape, varying))};
-    affine_ = {Packs(Nest<3>(job_.shape, {&job_.output.strides, &read_.strides, &entries})),
+    Walk<5> entries;
+    for (const AxisSet axes : {job_.reduced, ~job_.reduced}) {
+      entries.add(Nest<5>(only(job_.shape, varying & axes),
+                          {&entries_, affine.mean ? &affine.mean->strides : &by_group,
+                           affine.std ? &affine.std->strides : &by_group, &affine.gain.strides,
+                           &affine.bias.strides}));
+    }
+    groups_.fold = {entries,
+                    affine.mean ? groups_.centres : groups_.means,
+                    affine.std ? resources_.upload(stored.inverse_stds) : groups_.inverse_stds,
+                    resources_.upload(affine.gain.values),
+                    resources_.upload(affine.bias.values),
+                    stored.gain_factor,
+                    stored.bias_factor,
+                    resources_.take<Entry>(entries.count)};
+  }
+
+  void plan_affine(const Affine& affine) {
+    affine_ = {Strips({job_.shape, {&job_.output.strides, &read_.strides, &entries_}}),
                nullptr,
                read_.type,
-               fold_.table,
+               groups_.fold.table,
                affine.activation,
                static_cast<float>(1 / job_.output.quantization.scale),
                nullptr,
@@ -182,15 +204,19 @@ class MomentsPlan final : public Plan {
     launch.width = split.adjacent % kPack == 0 && launch.centres == nullptr ? kPack : 1;
     plan_walks(split, launch);
 
-    const int64_t rows = launch.rows.count;
-    launch.across = static_cast<uint32_t>(std::min<int64_t>(split.adjacent / launch.width, 16));
-    launch.down = std::bit_floor(std::clamp(launch.rows.count / 4, 1U, kBlock / launch.across));
-    const int64_t blocks = divide_up(launch.cells.count, launch.steps_in_block());
-    launch.chunks = static_cast<uint32_t>(
-        std::max<int64_t>(1, std::min(kWantedBlocks / blocks, rows / (8 * launch.down))));
+    const int64_t turns = divide_up(launch.rows.count, launch.kAhead);
+    const int64_t across = std::min<int64_t>(split.adjacent / launch.width, 16);
+    const int64_t down = std::min(turns, kBlock / across);
+    launch.across = Divisor(across);
+    launch.down = Divisor(down);
+    launch.times = static_cast<uint32_t>(kBlock / (across * down));
+    const int64_t chunks =
+        std::max(std::min(kWantedBlocks / launch.blocks(), divide_up(turns, down)),
+                 divide_up(launch.rows.count, down * launch.kMostRows));
+    launch.chunks = Divisor(chunks);
     const int64_t cells = int64_t{launch.cells.count} * launch.width;
-    launch.partials = resources_.take<Partial>(cells * launch.chunks);
-    groups_.members.add({launch.chunks, {cells}});
+    launch.partials = resources_.take<Partial>(cells * chunks);
+    groups_.members.add({chunks, {cells}});
     plan_groups(launch);
   }
 
@@ -225,8 +251,14 @@ class MomentsPlan final : public Plan {
 
   void plan_groups(const MomentsLaunch& launch) {
     groups_.partials = launch.partials;
-    groups_.team = static_cast<int>(
-        std::bit_floor(std::min<uint32_t>(groups_.members.count, resources_.gpu.wavefront())));
+    // A team is as large as it has work for, while the GPU has room for it.
+    const int64_t entries = job_.affine ? groups_.fold.entries.count / groups_.groups.count : 0;
+    const int64_t team = std::bit_floor<uint64_t>(
+        std::clamp<int64_t>(std::min<int64_t>(std::max<int64_t>(groups_.members.count, entries),
+                                              kWantedBlocks * kBlock / groups_.groups.count),
+                            1, kBlock));
+    groups_.team = Divisor(team);
+    if (entries <= kMostEntries * team) groups_.entries_in_group = static_cast<uint32_t>(entries);
     groups_.input = job_.input.quantization;
     groups_.encoding = Encoding(job_.output);
     groups_.out_scale = job_.output.quantization.scale;
@@ -244,10 +276,11 @@ class MomentsPlan final : public Plan {
   Resources& resources_;
   /// The input, or the samples of an image.
   Operand read_;
+  /// The strides of the table of coefficients.
+  Dims entries_{};
   std::optional<SampleLaunch> samples_;
   std::optional<MomentsLaunch> moments_;
   GroupsLaunch groups_{};
-  FoldLaunch fold_{};
   AffineLaunch affine_{};
 };
 

@@ -177,6 +177,24 @@ BOOST_AUTO_TEST_CASE(long_runs_of_bytes_with_an_operand_for_each_channel) {
   }
 }
 
+// At this size, each thread of a GPU takes several batches.
+BOOST_AUTO_TEST_CASE(nine_million_bytes_with_a_mask) {
+  cv::Mat pixels(1501, 1999, CV_8UC3);
+  cv::Mat mask(pixels.size(), CV_8UC1);
+  for (const cv::Mat& side : {pixels, mask})
+    Random(side.channels()).fill(side, cv::RNG::UNIFORM, 0, 256);
+  const View view{Type::uint8, {pixels.rows, pixels.cols, 3}};
+  cv::Mat output(pixels.size(), pixels.type(), cv::Scalar::all(0));
+  auto operation = make<Arith>();
+  operation.reshape({Op::absdiff}, view, View{Type::uint8, {mask.rows, mask.cols, 1}}, view);
+  operation.run(pixels.data, mask.data, output.data);
+
+  cv::Mat expected;
+  cv::merge(std::vector{mask, mask, mask}, expected);
+  cv::absdiff(pixels, expected, expected);
+  BOOST_CHECK_EQUAL(cv::norm(output, expected, cv::NORM_INF), 0);
+}
+
 BOOST_AUTO_TEST_CASE(padded_rows_of_bytes_with_an_operand_for_each_channel_or_row) {
   for (int seed = 0; seed < 2 * kOps; ++seed) {
     Random random(seed);

@@ -304,6 +304,15 @@ BOOST_AUTO_TEST_CASE(regions_are_padded_and_padding_is_left_out_of_the_statistic
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_large_mean_does_not_swamp_the_spread_of_a_padded_picture) {
+  const View view{Type::float32, {1, 1, 30, 100}, "nchw"};
+  const Tensor input(view, Random(1).noise(3000, 1e7, 1));
+  const Options options{.geometry = {.fit = Fit::letterbox}};
+  const Values padded = run<Normalize>(options, input, planar(1, {100, 100})).stored();
+  check_close(Values(padded.colRange(3500, 6500)), view,
+              normalized(input.real(), view, {}, {2, 3}));
+}
+
 BOOST_AUTO_TEST_CASE(metering_averages_each_plane_first) {
   for (int seed = 0; seed < 150; ++seed) {
     BOOST_TEST_CONTEXT("seed " << seed) {

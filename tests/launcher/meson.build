@@ -4,7 +4,7 @@ launcher = shared_module(
   'device_source.cpp',
   'runtime.cpp',
   'threads.cpp',
-  cpp_args: [version_argument, '-fno-strict-aliasing'],
+  cpp_args: [version_argument, '-fno-strict-aliasing', '-Wno-unknown-pragmas'],
   dependencies: [
     opencv.partial_dependency(compile_args: true, includes: true),
     cpp.find_library('boost_context', required: get_option('tests'), disabler: true),

@@ -105,7 +105,6 @@ const char* hipGetErrorString(hipError_t error) {
 hipError_t hipGetDeviceCount(int* count) { return *count = kDevices, hipSuccess; }
 hipError_t hipGetDevice(int* id) { return *id = current_device, hipSuccess; }
 hipError_t hipSetDevice(int id) { return current_device = id, hipSuccess; }
-hipError_t hipDeviceGetAttribute(int* value, int, int) { return *value = wavefront(), hipSuccess; }
 
 hipError_t hipMalloc(void** memory, size_t bytes) {
   return allocate(memory, bytes, current_device);

@@ -1,53 +1,67 @@
 #pragma once
 
-#include "hip/device/values.hpp"
+#include "hip/device/strip.hpp"
 
 namespace keel::hip {
 namespace {
 
-__global__ void fold_coefficients(const FoldLaunch job) {
-  if (thread_number() >= job.entries.count) return;
-  const auto at = job.entries.at(static_cast<uint32_t>(thread_number()));
-  job.table[at[job.kEntry]] =
+__device__ void fold_entry(const FoldLaunch& job, uint32_t entry) {
+  const auto at = job.entries.at(entry);
+  job.table[at[job.kEntry]] = {
       fold(job.means[at[job.kMean]],
            job.inverse_stds[at[job.kInverseStd]] * job.gains[at[job.kGain]] * job.gain_factor,
-           job.biases[at[job.kBias]] * job.bias_factor);
+           job.biases[at[job.kBias]] * job.bias_factor)};
+}
+
+__global__ void fold_coefficients(const FoldLaunch job) {
+  if (thread_number() < job.entries.count) fold_entry(job, static_cast<uint32_t>(thread_number()));
+}
+
+__device__ float apply(const Entry entry, float x) {
+  return fmaf(x - entry.centre, entry.gain, entry.bias);
 }
 
 /// NaN stays NaN.
 __device__ float activate(float x, Activation activation) {
-  if (activation == Activation::silu) return __fdividef(x, 1 + __expf(-x));
+  if (activation == Activation::silu) return x * sigmoid(x);
   if (activation == Activation::gelu) return x / 2 * erfcf(x * -0.70710678F);
   return x < 0 ? 0 : x;
 }
 
-__global__ void apply_affine(const AffineLaunch job) {
-  if (thread_number() >= job.packs.walk.count) return;
-  const auto at = job.packs.walk.at(static_cast<uint32_t>(thread_number()));
-  const int count = job.packs.size_at(at);
-  float values[kPack];
-  with_type(job.type, [&](auto type) {
-    const Pack pack = load_pack(job.in + at[job.kIn], job.packs.step[job.kIn], count, type);
-    for (int lane = 0; lane < kPack; ++lane) values[lane] = decode(pack.bits[lane], type);
+KEEL_LEAN_KERNEL void apply_affine(const AffineLaunch job) {
+  Strip strip(job.strips);
+  Cursor<AffineLaunch::kIn, const std::byte> in(strip, job.in, job.type);
+  Cursor<AffineLaunch::kOut, std::byte> out(strip, job.out, job.encoding.type);
+  Cursor<AffineLaunch::kEntry, const Entry> entries(strip, job.table);
+  Entry first[kPack];
+  repeat<kPack>([&](int lane) {
+    first[lane] = *(strip.has(0, lane) ? entries.address(0, lane) : job.table);
   });
 
-  const int64_t step = job.packs.step[job.kEntry];
-  Coefficients own = job.table[at[job.kEntry]];
-  for (int lane = 0; lane < kPack; ++lane) {
-    if (step != 0 && lane > 0 && lane < count) own = job.table[at[job.kEntry] + lane * step];
-    values[lane] = fmaf(values[lane] - own.centre, own.gain, own.bias);
+  for (; !strip.is_done(); strip.advance()) {
+    Batch<uint32_t> bits;
+    Batch<float> values;
+    in.load(bits);
+    decode(bits, job.type, values);
+    if (job.strips.jump[job.kEntry] == 0) {
+      for_batch(
+          [&](int pack, int lane) { values[pack][lane] = apply(first[lane], values[pack][lane]); });
+    } else {
+      entries.for_values([&](int pack, int lane, const Entry* entry) {
+        values[pack][lane] = apply(*entry, values[pack][lane]);
+      });
+      entries.advance();
+    }
+    if (job.activation != Activation::none) {
+      with_constant<Activation::silu>(job.activation, [&](auto activation) {
+        for_batch([&](int pack, int lane) {
+          values[pack][lane] = activate(values[pack][lane], activation) * job.scale;
+        });
+      });
+    }
+    encode(values, job.encoding, bits);
+    out.store(bits);
   }
-  if (job.activation != Activation::none) {
-    for (float& value : values) value = activate(value, job.activation) * job.scale;
-  }
-
-  with_type(job.encoding.type, [&](auto type) {
-    Encoding encoding = job.encoding;
-    encoding.type = type;
-    Pack pack;
-    for (int lane = 0; lane < kPack; ++lane) pack.bits[lane] = encode(values[lane], encoding);
-    store_pack(pack, job.out + at[job.kOut], job.packs.step[job.kOut], count, type);
-  });
 }
 
 }  // namespace
@@ -57,7 +71,7 @@ inline void start(const FoldLaunch& launch, hipStream_t stream) {
 }
 
 inline void start(const AffineLaunch& launch, hipStream_t stream) {
-  start(apply_affine, launch.packs.walk.count, stream, launch);
+  start(apply_affine, launch.strips.threads(), stream, launch);
 }
 
 }  // namespace keel::hip

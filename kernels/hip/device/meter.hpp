@@ -51,10 +51,12 @@ __global__ void sum_zones(const MeterLaunch job) {
         for (int64_t y = zone.y + chunk; active && y < zone.y + zone.height; y += job.chunks) {
           const std::byte* row = plane.data + item * item_stride + own * plane.channel_stride +
                                  (y >> (index > 0 ? job.chroma_shift_y : 0)) * plane.row_stride;
-          for (int64_t x = zone.x + lane; x < zone.x + zone.width; x += kTeam) {
-            total += load_sample(
-                job.image, row + (x >> (index > 0 ? job.chroma_shift_x : 0)) * plane.pixel_stride);
-          }
+          const int shift = index > 0 ? job.chroma_shift_x : 0;
+          with_constant<Type::uint8>(job.image.type, [&](auto type) {
+#pragma unroll 8
+            for (int64_t x = zone.x + lane; x < zone.x + zone.width; x += kTeam)
+              total += load_sample(job.image, row + (x >> shift) * plane.pixel_stride, type);
+          });
         }
         return total;
       });
@@ -79,6 +81,7 @@ __global__ void finish_zones(const MeterLaunch job) {
       const double* sums =
           job.sums +
           (((item * job.shape[kH] + h) * job.shape[kW] + w) * job.channels + channel) * job.chunks;
+#pragma unroll 8
       for (int64_t chunk = lane; chunk < job.chunks; chunk += kTeam) total += sums[chunk];
     }
     return sum_of_team(total);

@@ -6,6 +6,7 @@
 #include "hip/device/affine.hpp"
 #include "hip/device/arith.hpp"
 #include "hip/device/depthwise.hpp"
+#include "hip/device/groups.hpp"
 #include "hip/device/meter.hpp"
 #include "hip/device/moments.hpp"
 #include "hip/device/sample.hpp"
@@ -57,7 +58,6 @@ class Stream final : public Gpu {
  public:
   Stream(int id, hipStream_t stream) : id_(id), stream_(stream), owns_(stream == nullptr) {
     const Current current(id_);
-    check(hipDeviceGetAttribute(&wavefront_, hipDeviceAttributeWarpSize, id_), "describe itself");
     if (owns_) check(hipStreamCreateWithFlags(&stream_, hipStreamNonBlocking), "make a stream");
   }
   Stream(const Stream&) = delete;
@@ -68,7 +68,6 @@ class Stream final : public Gpu {
 
   [[nodiscard]] int id() const override { return id_; }
   [[nodiscard]] void* stream() const override { return stream_; }
-  [[nodiscard]] int wavefront() const override { return wavefront_; }
   [[nodiscard]] Transfers transfers() const override { return {uploads_, downloads_}; }
 
   std::shared_ptr<std::byte> allocate(int64_t bytes) override {
@@ -145,7 +144,6 @@ class Stream final : public Gpu {
   int id_;
   hipStream_t stream_;
   bool owns_;
-  int wavefront_ = 0;
   std::atomic<int64_t> uploads_ = 0;
   std::atomic<int64_t> downloads_ = 0;
 };

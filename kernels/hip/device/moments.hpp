@@ -1,167 +1,188 @@
-// Moments in float64, as distances from each thread's first value. They merge in an order that the
-// sizes and the wavefront fix, with no atomics, so a run always gives the same bytes.
+// Moments as sums of distances from a value of their own chunk: in integers for bytes, and else in
+// float64. The sizes alone fix the order of all sums, so a run always gives the same bytes.
 #pragma once
 
-#include "hip/device/values.hpp"
+#include "hip/device/team.hpp"
 
 namespace keel::hip {
 namespace {
 
-__device__ Partial merged(const Partial& a, const Partial& b, bool has_spread) {
-  if (!has_spread) return {{a.moments.sum + b.moments.sum, 0}, a.count + b.count};
-  if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
-  return {merge(a.moments, a.count, b.moments, b.count), a.count + b.count};
-}
+constexpr int kAhead = MomentsLaunch::kAhead;
 
-struct Accumulator {
-  __device__ void add(double value, bool has_spread) {
-    if (has_spread) {
-      if (count == 0) pivot = value;
-      value -= pivot;
-      squares = fma(value, value, squares);
+/// What a thread sums, for each of its cells in turn.
+enum { kDistances, kSquares, kCount, kSums };
+
+/// A thread's rows of its cells.
+struct Share {
+  /// Calls load(offsets, ahead) for kAhead rows, and then use(ahead) for them, until none is left.
+  template <class Load, class Use>
+  __device__ __forceinline__ void for_rows(Load load, Use use) const {
+    const Walk<2>& rows = job.rows;
+    const uint32_t down = job.down.value;
+    for (uint32_t row = first; row < rows.count; row += kAhead * down * job.chunks.value) {
+      const auto has = [&](int ahead) { return row + ahead * down < rows.count; };
+      if (rows.rank == 1) {
+        Offsets<2> at;
+        repeat<2>([&](int array) {
+          at.values[array] = rows.origin[array] + row * rows.strides[0][array];
+        });
+        repeat<kAhead>([&](int ahead) {
+          if (has(ahead)) load(at, ahead);
+          repeat<2>([&](int array) { at.values[array] += down * rows.strides[0][array]; });
+        });
+      } else {
+        repeat<kAhead>([&](int ahead) {
+          if (has(ahead)) load(rows.at(row + ahead * down), ahead);
+        });
+      }
+      repeat<kAhead>([&](int ahead) {
+        if (has(ahead)) use(ahead);
+      });
     }
-    sum += value;
-    ++count;
   }
 
-  [[nodiscard]] __device__ Partial result() const {
-    if (count == 0) return {};
-    return {from_pivot(count, pivot, sum, squares), static_cast<double>(count)};
-  }
-
-  double pivot = 0;
-  double sum = 0;
-  double squares = 0;
-  uint32_t count = 0;
+  const MomentsLaunch& job;
+  const std::byte* in;
+  const double* centres;
+  uint32_t first;
 };
 
-__device__ void add_rows(const MomentsLaunch& job, const Offsets<2>& cell, uint32_t first,
-                         uint32_t end, Accumulator (&sums)[kPack]) {
-  // Several loads are under way before the first is used.
-  constexpr int kAhead = 4;
-  with_type(job.type, [&](auto type) {
-    for (uint32_t row = first; row < end; row += kAhead * job.down) {
-      Pack packs[kAhead] = {};
+/// For aligned packs, with nothing to leave out and no centres.
+template <Type kType>
+struct Packed {
+  __device__ static void add(const Share& share, const double (&pivots)[kPack],
+                             double (&sums)[kPack * kSums]) {
+    constexpr bool kBytes = size_of(kType) == 1;
+    using Word = std::conditional_t<size_of(kType) == 2, uint16_t, uint32_t>;
+    using Pack = Adjacent<std::conditional_t<kBytes, uint8_t, Word>>;
+    using Sum = std::conditional_t<kBytes, int32_t, double>;
+    Pack packs[kAhead] = {};
+    Sum distances[kPack] = {};
+    Sum squares[kPack] = {};
+    Sum own_pivots[kPack];
+    repeat<kPack>([&](int lane) { own_pivots[lane] = static_cast<Sum>(pivots[lane]); });
+    uint32_t count = 0;
+    share.for_rows(
+        [&](const Offsets<2>& at, int ahead) {
+          packs[ahead] = *reinterpret_cast<const Pack*>(share.in + at[MomentsLaunch::kIn]);
+        },
+        [&](int ahead) {
+          ++count;
+          repeat<kPack>([&](int lane) {
+            const uint32_t bits = packs[ahead][lane];
+            const Sum value = kBytes ? Sum(to_integer(bits, kType)) : Sum(decode(bits, kType));
+            const Sum distance = value - own_pivots[lane];
+            distances[lane] += distance;
+            if constexpr (kBytes) {
+              squares[lane] += distance * distance;
+            } else {
+              squares[lane] = fma(distance, distance, squares[lane]);
+            }
+          });
+        });
+    repeat<kPack>([&](int lane) {
+      sums[lane * kSums + kDistances] = distances[lane];
+      sums[lane * kSums + kSquares] = squares[lane];
+      sums[lane * kSums + kCount] = count;
+    });
+  }
+};
+
+/// For any cells.
+struct Single {
+  __device__ static void add(const Share& share, const double (&pivots)[kPack],
+                             double (&sums)[kPack * kSums]) {
+    const MomentsLaunch& job = share.job;
+    repeat<kPack>([&](int lane) {
+      if (lane >= job.width) return;
+      uint32_t bits[kAhead] = {};
       double centres[kAhead] = {};
-      for (int ahead = 0; ahead < kAhead; ++ahead) {
-        if (row + ahead * job.down >= end) continue;
-        const auto at = job.rows.at(row + ahead * job.down);
-        packs[ahead] =
-            load_pack(job.in + cell[job.kIn] + at[job.kIn], size_of(type), job.width, type);
-        if (job.centres != nullptr)
-          centres[ahead] = job.centres[cell[job.kCentre] + at[job.kCentre]];
-      }
-      for (int ahead = 0; ahead < kAhead; ++ahead) {
-        for (int lane = 0; lane < kPack; ++lane) {
-          const uint32_t bits = packs[ahead].bits[lane];
-          if (row + ahead * job.down >= end || lane >= job.width) continue;
-          if (job.has_padding && bits == SampleLaunch::kPaddingMark) continue;
-          sums[lane].add(decode(bits, type) - centres[ahead], job.has_spread);
-        }
-      }
-    }
+      double* own = sums + lane * kSums;
+      share.for_rows(
+          [&](const Offsets<2>& at, int ahead) {
+            bits[ahead] = load_bits(share.in + at[job.kIn] + lane * size_of(job.type), job.type);
+            centres[ahead] = job.centres != nullptr ? share.centres[at[job.kCentre]] : pivots[lane];
+          },
+          [&](int ahead) {
+            if (job.has_padding && bits[ahead] == SampleLaunch::kPaddingMark) return;
+            const double distance = decode(bits[ahead], job.type) - centres[ahead];
+            own[kDistances] += distance;
+            own[kSquares] = fma(distance, distance, own[kSquares]);
+            ++own[kCount];
+          });
+    });
+  }
+};
+
+template <class Cells>
+KEEL_LEAN_KERNEL void take_moments(const MomentsLaunch job) {
+  const uint32_t line = job.across.divide(threadIdx.x);
+  const uint32_t time = job.down.divide(line);
+  const uint32_t block = job.chunks.divide(blockIdx.x);
+  const uint32_t chunk = blockIdx.x - block * job.chunks.value;
+  const uint32_t step = (block * job.times + time - line) * job.across.value + threadIdx.x;
+  const Team team{job.down.value, job.across.value, line - time * job.down.value,
+                  time < job.times && step < job.cells.count};
+  const auto cell = job.cells.at(team.active ? step : 0);
+  const uint32_t first = chunk * kAhead * team.size;
+  const Share share{job, job.in + cell[job.kIn],
+                    job.centres != nullptr ? job.centres + cell[job.kCentre] : nullptr,
+                    team.active ? first + team.place : job.rows.count};
+
+  double pivots[kPack] = {};
+  const bool needs_pivots = job.has_spread && job.centres == nullptr;
+  if (needs_pivots && !job.has_padding) {
+    const std::byte* row = share.in + job.rows.at(first)[job.kIn];
+    uint32_t bits[kPack] = {};
+    repeat<kPack>([&](int lane) {
+      if (lane < job.width) bits[lane] = load_bits(row + lane * size_of(job.type), job.type);
+    });
+    repeat<kPack>([&](int lane) { pivots[lane] = decode(bits[lane], job.type); });
+  }
+  double sums[kPack * kSums];
+  // Any value may be padding, so there a first pass finds the means, which are the pivots.
+  for (bool seeks = needs_pivots && job.has_padding;; seeks = false) {
+    repeat<kPack * kSums>([&](int at) { sums[at] = 0; });
+    Cells::add(share, pivots, sums);
+    team.sum(sums, job.width * kSums);
+    if (!seeks) break;
+    repeat<kPack>([&](int lane) {
+      pivots[lane] =
+          static_cast<float>(sums[lane * kSums + kDistances] / sums[lane * kSums + kCount]);
+    });
+  }
+
+  if (!team.active || team.place != 0) return;
+  repeat<kPack>([&](int lane) {
+    if (lane >= job.width) return;
+    const double* own = sums + lane * kSums;
+    Partial partial{};
+    if (own[kCount] > 0)
+      partial = {from_pivot(own[kCount], pivots[lane], own[kDistances], own[kSquares]),
+                 own[kCount]};
+    job.partials[(int64_t{chunk} * job.cells.count + step) * job.width + lane] = partial;
   });
 }
 
-__global__ void take_moments(const MomentsLaunch job) {
-  __shared__ Partial shared[kPack][kBlock];
-  const uint32_t thread = threadIdx.x;
-  const uint32_t line = thread / job.across % job.down;
-  const uint32_t in_block = thread / (job.across * job.down) * job.across + thread % job.across;
-  const uint32_t chunk = blockIdx.x % job.chunks;
-  const uint32_t step = blockIdx.x / job.chunks * job.steps_in_block() + in_block;
-  const bool active = in_block < job.steps_in_block() && step < job.cells.count;
-
-  Accumulator sums[kPack];
-  if (active) {
-    const auto edge = [&](uint64_t index) {
-      return static_cast<uint32_t>(job.rows.count * index / job.chunks);
-    };
-    add_rows(job, job.cells.at(step), edge(chunk) + line, edge(chunk + 1), sums);
+bool has_aligned_packs(const MomentsLaunch& launch) {
+  uintptr_t offsets = reinterpret_cast<uintptr_t>(launch.in) + launch.rows.origin[launch.kIn];
+  for (const Walk<2>* walk : {&launch.cells, &launch.rows}) {
+    for (int axis = 0; axis < walk->rank; ++axis) offsets |= walk->strides[axis][launch.kIn];
   }
-  for (int lane = 0; lane < kPack; ++lane) shared[lane][thread] = sums[lane].result();
-  for (uint32_t half = job.down / 2; half > 0; half /= 2) {
-    __syncthreads();
-    for (int lane = 0; active && line < half && lane < job.width; ++lane) {
-      shared[lane][thread] =
-          merged(shared[lane][thread], shared[lane][thread + half * job.across], job.has_spread);
-    }
-  }
-  for (int lane = 0; active && line == 0 && lane < job.width; ++lane) {
-    job.partials[(int64_t{chunk} * job.cells.count + step) * job.width + lane] =
-        shared[lane][thread];
-  }
-}
-
-__device__ void finish_statistics(const GroupsLaunch& job, const Offsets<4>& at,
-                                  const Partial& total) {
-  const int64_t group = at[job.kGroup];
-  const bool supplied = job.centres != nullptr;
-  double mean = 0;
-  double inverse_std = 0;
-  double variance = 0;
-  // An item that is all padding has no statistics.
-  if (total.count > 0) {
-    mean = total.moments.sum / total.count;
-    const double m2 = total.moments.m2 + (supplied ? total.count * mean * mean : 0);
-    variance = m2 * (job.input.scale * job.input.scale / (total.count - job.ddof));
-    inverse_std = inverse_or_zero(std_of(variance, job.epsilon, job.min_std));
-    if (supplied) mean = job.centres[at[job.kCentre]];
-  }
-  if (job.recorded_means != nullptr) {
-    double& recorded = job.recorded_means[group];
-    recorded =
-        smooth(job.weight > 0 ? recorded : 0, to_real(mean, job.input), supplied ? 0 : job.weight);
-    if (job.weight > 0) mean = to_stored(recorded, job.input);
-  }
-  if (job.recorded_spreads != nullptr) {
-    double& recorded = job.recorded_spreads[group];
-    recorded = job.records_variance ? variance
-                                    : smooth(job.weight > 0 ? recorded : 0,
-                                             inverse_or_zero(inverse_std), job.weight);
-    if (job.weight > 0) inverse_std = inverse_or_zero(recorded);
-  }
-  job.means[group] = mean;
-  if (job.inverse_stds != nullptr) job.inverse_stds[group] = inverse_std;
-}
-
-__global__ void finish_groups(const GroupsLaunch job) {
-  const int64_t group = thread_number() / job.team;
-  const int lane = static_cast<int>(threadIdx.x) % job.team;
-  const bool active = group < job.groups.count;
-  const bool has_spread = job.inverse_stds != nullptr;
-  const auto at = job.groups.at(active ? static_cast<uint32_t>(group) : 0);
-
-  Partial total{};
-  for (uint32_t member = lane; active && member < job.members.count; member += job.team) {
-    total = merged(total, job.partials[at[job.kPartial] + job.members.at(member)[0]], has_spread);
-  }
-  for (int distance = job.team / 2; distance > 0; distance /= 2) {
-    const auto above = [&](double value) { return from_lane_above(value, distance, job.team); };
-    total = merged(total, {{above(total.moments.sum), above(total.moments.m2)}, above(total.count)},
-                   has_spread);
-  }
-  if (!active || lane != 0) return;
-  if (job.out == nullptr) return finish_statistics(job, at, total);
-
-  const double steps = rescaled_sum(total.moments.sum, total.count, job.input.zero_point,
-                                    job.input.scale / job.out_scale) /
-                       total.count;
-  store_bits(encode(steps, job.encoding), job.out + at[job.kOut], job.encoding.type);
-  if (job.recorded_means != nullptr) {
-    job.recorded_means[at[job.kGroup]] = to_real(total.moments.sum / total.count, job.input);
-  }
+  return launch.width == kPack && offsets % (kPack * size_of(launch.type)) == 0;
 }
 
 }  // namespace
 
 inline void start(const MomentsLaunch& launch, hipStream_t stream) {
-  const int64_t blocks = divide_up(launch.cells.count, launch.steps_in_block()) * launch.chunks;
-  start(take_moments, blocks * kBlock, stream, launch);
-}
-
-inline void start(const GroupsLaunch& launch, hipStream_t stream) {
-  start(finish_groups, int64_t{launch.groups.count} * launch.team, stream, launch);
+  static constexpr std::array kByType = {
+      take_moments<Packed<Type::uint8>>,   take_moments<Packed<Type::int8>>,
+      take_moments<Packed<Type::uint16>>,  take_moments<Packed<Type::int16>>,
+      take_moments<Packed<Type::float16>>, take_moments<Packed<Type::bfloat16>>,
+      take_moments<Packed<Type::float32>>};
+  start(has_aligned_packs(launch) && !launch.has_padding ? kByType[static_cast<size_t>(launch.type)]
+                                                         : take_moments<Single>,
+        launch.blocks() * kBlock, stream, launch);
 }
 
 }  // namespace keel::hip

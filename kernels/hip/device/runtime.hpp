@@ -5,8 +5,6 @@
 #include <cuda_fp16.h>
 #include <cuda_runtime.h>
 
-#define hipDeviceAttributeWarpSize cudaDevAttrWarpSize
-#define hipDeviceGetAttribute cudaDeviceGetAttribute
 #define hipError_t cudaError_t
 #define hipEventCreateWithFlags cudaEventCreateWithFlags
 #define hipEventDestroy cudaEventDestroy
@@ -45,6 +43,9 @@
 
 #include "hip/launches.hpp"
 
+/// A kernel with few enough registers that three blocks share a multiprocessor.
+#define KEEL_LEAN_KERNEL __global__ __launch_bounds__(kBlock, 3)
+
 namespace keel::hip {
 
 /// The value of the lane `distance` further in a team. Every lane of the wavefront must call it.
@@ -53,6 +54,19 @@ __device__ inline double from_lane_above(double value, int distance, int team) {
   return __shfl_down_sync(~0U, value, distance, team);
 #else
   return __shfl_down(value, distance, team);
+#endif
+}
+
+/// 1 / (1 + exp(-x)), within a few units in the last place, or 0 where that is subnormal.
+__device__ inline float sigmoid(float x) {
+#ifdef __NVCC__
+  // Without their care for subnormals, these take half the instructions.
+  float result;
+  asm("ex2.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x * -1.44269504F));
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(1 + result));
+  return result;
+#else
+  return __fdividef(1, 1 + __expf(-x));
 #endif
 }
 

@@ -5,14 +5,20 @@
 
 namespace keel::hip {
 
-/// The stored bits of neighbouring values.
-struct Pack {
-  uint32_t bits[kPack];
-};
-
+/// A pack of values of T's size. Whole words keep it in few registers.
 template <class T>
 struct alignas(sizeof(T) * kPack) Adjacent {
-  T values[kPack];
+  static constexpr int kInWord = 4 / sizeof(T);
+
+  __device__ uint32_t operator[](int lane) const {
+    return static_cast<T>(words[lane / kInWord] >> lane % kInWord * sizeof(T) * 8);
+  }
+  /// The lane must be 0 before.
+  __device__ void put(int lane, uint32_t bits) {
+    words[lane / kInWord] |= uint32_t{static_cast<T>(bits)} << lane % kInWord * sizeof(T) * 8;
+  }
+
+  uint32_t words[kPack / kInWord];
 };
 
 __device__ inline bool is_aligned(const void* address, size_t size) {
@@ -38,7 +44,7 @@ __device__ void store_as(uint32_t bits, std::byte* to) {
 
 /// Calls body(T{}) with the unsigned type of this size.
 template <class Body>
-__device__ auto with_size(Type type, Body body) {
+__device__ __forceinline__ auto with_size(Type type, Body body) {
   const int64_t size = size_of(type);
   return size == 1 ? body(uint8_t{}) : size == 2 ? body(uint16_t{}) : body(uint32_t{});
 }
@@ -49,38 +55,6 @@ __device__ inline uint32_t load_bits(const std::byte* from, Type type) {
 
 __device__ inline void store_bits(uint32_t bits, std::byte* to, Type type) {
   with_size(type, [&](auto word) { store_as<decltype(word)>(bits, to); });
-}
-
-__device__ inline Pack load_pack(const std::byte* from, int64_t step, int count, Type type) {
-  return with_size(type, [&](auto word) {
-    using T = decltype(word);
-    Pack pack{};
-    if (count == kPack && step == sizeof(T) && is_aligned(from, sizeof(Adjacent<T>))) {
-      const Adjacent<T> all = *reinterpret_cast<const Adjacent<T>*>(from);
-      for (int at = 0; at < kPack; ++at) pack.bits[at] = all.values[at];
-      return pack;
-    }
-    for (int at = 0; at < kPack; ++at) {
-      if (at < count) pack.bits[at] = load_as<T>(from + at * step);
-    }
-    return pack;
-  });
-}
-
-__device__ inline void store_pack(const Pack& pack, std::byte* to, int64_t step, int count,
-                                  Type type) {
-  with_size(type, [&](auto word) {
-    using T = decltype(word);
-    if (count == kPack && step == sizeof(T) && is_aligned(to, sizeof(Adjacent<T>))) {
-      Adjacent<T> all;
-      for (int at = 0; at < kPack; ++at) all.values[at] = static_cast<T>(pack.bits[at]);
-      *reinterpret_cast<Adjacent<T>*>(to) = all;
-      return;
-    }
-    for (int at = 0; at < kPack; ++at) {
-      if (at < count) store_as<T>(pack.bits[at], to + at * step);
-    }
-  });
 }
 
 __device__ inline uint32_t swap_bytes(uint32_t bits) { return (bits & 0xFF) << 8 | bits >> 8; }
@@ -104,9 +78,13 @@ __device__ inline uint32_t encode(float steps, const Encoding& encoding) {
   const bool is_nan = steps != steps;  // NOLINT(misc-redundant-expression)
   if (encoding.type == Type::bfloat16)
     return is_nan ? 0x7FC0 : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
-  const auto rounded =
-      is_nan ? 0 : static_cast<int32_t>(rintf(fminf(fmaxf(steps, -0x1p20F), 0x1p20F)));
-  return static_cast<uint32_t>(saturate(rounded + encoding.zero_point, encoding.range));
+  const int zero = encoding.zero_point;
+  const auto lowest = static_cast<float>(encoding.range.lowest - zero);
+  const auto highest = static_cast<float>(encoding.range.highest - zero);
+  // The sum rounds to even, and leaves the integer in its low bits.
+  constexpr float kShifter = 0x1.8p23F;
+  const float shifted = fminf(fmaxf(is_nan ? 0 : steps, lowest), highest) + kShifter;
+  return __float_as_uint(shifted) - __float_as_uint(kShifter) + zero;
 }
 
 /// An integer output is rounded from float64, and so only once.
@@ -115,17 +93,20 @@ __device__ inline uint32_t encode(double steps, const Encoding& encoding) {
                 encoding);
 }
 
-/// Calls body(std::integral_constant) with the type, so that a loop need not ask for each value.
-template <class Body>
-__device__ void with_type(Type type, Body body) {
-  // clang-format off
-  switch (type) {
-    case Type::uint8: return body(std::integral_constant<Type, Type::uint8>{});
-    case Type::float16: return body(std::integral_constant<Type, Type::float16>{});
-    case Type::float32: return body(std::integral_constant<Type, Type::float32>{});
-    default: return body(type);
-  }
-  // clang-format on
+template <auto kValue>
+using Constant = std::integral_constant<decltype(kValue), kValue>;
+
+/// Calls body(value), as a Constant if it is one of these, so that a loop in it need not ask.
+template <auto... kCommon, class Value, class Body>
+__device__ __forceinline__ void with_constant(Value value, Body body) {
+  if (!((value == kCommon && (body(Constant<kCommon>{}), true)) || ...)) body(value);
+}
+
+/// Calls body(index). It is unrolled, so that arrays stay in registers.
+template <int kCount, class Body>
+__device__ __forceinline__ void repeat(Body body) {
+#pragma unroll
+  for (int index = 0; index < kCount; ++index) body(index);
 }
 
 /// Calls body(plane's index, plane, channel in it) for the plane that has a channel of the image.
@@ -140,9 +121,9 @@ __device__ double in_plane(const ImageView& image, int64_t channel, Body body) {
   return body(index, plane, channel - (index == 0 ? 0 : index == 1 ? first : second));
 }
 
-__device__ inline float load_sample(const ImageView& image, const std::byte* from) {
-  const uint32_t bits = load_bits(from, image.type);
-  return decode(image.swap_bytes ? swap_bytes(bits) : bits, image.type);
+__device__ inline float load_sample(const ImageView& image, const std::byte* from, Type type) {
+  const uint32_t bits = load_bits(from, type);
+  return decode(size_of(type) == 2 && image.swap_bytes ? swap_bytes(bits) : bits, type);
 }
 
 }  // namespace keel::hip

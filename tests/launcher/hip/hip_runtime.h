@@ -10,6 +10,8 @@
 // NOLINTBEGIN(bugprone-reserved-identifier)
 #define __device__
 #define __global__
+#define __launch_bounds__(...)
+#define __forceinline__ inline
 // One block runs at a time.
 #define __shared__ static
 
@@ -31,12 +33,7 @@ inline uint32_t __float_as_uint(float value) { return std::bit_cast<uint32_t>(va
 
 enum hipError_t { hipSuccess, hipErrorInvalidValue, hipErrorOutOfMemory, hipErrorLaunchFailure };
 enum hipMemcpyKind { hipMemcpyHostToDevice, hipMemcpyDeviceToHost };
-enum {
-  hipDeviceAttributeWarpSize,
-  hipEventDisableTiming,
-  hipStreamNonBlocking,
-  hipMemoryTypeDevice
-};
+enum { hipEventDisableTiming, hipStreamNonBlocking, hipMemoryTypeDevice };
 using hipStream_t = struct Queue*;
 using hipEvent_t = struct Place*;
 
@@ -50,7 +47,6 @@ const char* hipGetErrorString(hipError_t error);
 hipError_t hipGetDeviceCount(int* count);
 hipError_t hipGetDevice(int* id);
 hipError_t hipSetDevice(int id);
-hipError_t hipDeviceGetAttribute(int* value, int attribute, int id);
 
 hipError_t hipMalloc(void** memory, size_t bytes);
 hipError_t hipFree(void* memory);
