@@ -14,7 +14,7 @@ schedule_args = cpp.get_id() == 'gcc' ? ['-fschedule-insns', '-fsched-pressure']
 # For each backend: the Highway targets that count as it, and its flags.
 scalar_args = ['-DHWY_COMPILE_ONLY_EMU128', '-DHWY_BROKEN_EMU128=0']
 if cpp.get_id() == 'gcc'
-  # g++ 12 miscompiles the portable target otherwise; on armv7, it needs both.
+  # Without these, some versions of GCC miscompile the portable target.
   scalar_args += ['-fno-tree-vectorize', '-fno-strict-aliasing']
 endif
 backends = {'scalar': ['HWY_EMU128', scalar_args]}
